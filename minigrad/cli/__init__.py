@@ -1,0 +1,1 @@
+"""The `minigrad` command: main.py picks one module per subcommand. Nothing here is public."""

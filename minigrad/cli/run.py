@@ -1,0 +1,32 @@
+"""`minigrad run`: an unmodified PyTorch script, with `import torch` giving minigrad."""
+
+import argparse
+import sys
+
+from minigrad.base.errors import UnsupportedError
+from minigrad.cli import script
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's options."""
+    parser.add_argument(
+        "--seed",
+        type=script.seed_number,
+        metavar="N",
+        help="seed torch's, NumPy's and Python's generators before the script starts",
+    )
+    script.add_script_arguments(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    """Run the script, and return its exit status."""
+    engine = script.load_engine("minigrad")
+    if args.seed is not None:
+        script.seed_everything(engine, args.seed)
+    outcome = script.run_script(args.script, args.arguments)
+    if script.lacks_feature(outcome.error) and not isinstance(outcome.error, UnsupportedError):
+        print(
+            "minigrad: unless that name is misspelt, it is a part of PyTorch that minigrad lacks.",
+            file=sys.stderr,
+        )
+    return outcome.status

@@ -1,0 +1,58 @@
+"""Placeholders for the parts of PyTorch that are outside minigrad's scope."""
+
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, NoReturn
+
+from minigrad.base.errors import unsupported
+
+
+class StandIn(ModuleType):
+    """A module, class or function that minigrad lacks.
+
+    Scripts often import more than they use, so importing it, or anything inside it, works.
+    Calling it, or inheriting from it, raises a one-line error that names it.
+    `working` holds the few members that do have an answer, such as `is_available`.
+    """
+
+    def __init__(self, name: str, /, **working: Any) -> None:
+        super().__init__(name, f"{name} is outside minigrad's scope: using it raises an error.")
+        self.__path__ = []  # a package, so that `import name.anything` reaches _Finder
+        self.__spec__ = ModuleSpec(name, None, is_package=True)
+        vars(self).update(working)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # probes by inspect, pickle, copy and the like
+            raise AttributeError(name)
+        return StandIn(f"{self.__name__}.{name}")
+
+    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise unsupported(self.__name__)
+
+    __mro_entries__ = __getitem__ = __iter__ = __call__
+
+    def __instancecheck__(self, instance: object) -> bool:
+        return False
+
+    def __repr__(self) -> str:
+        return f"<{self.__name__}, which minigrad does not support>"
+
+
+class _Finder:
+    """An import hook that finds any submodule of a StandIn."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        parent, _, child = name.rpartition(".")
+        if not isinstance(sys.modules.get(parent), StandIn):
+            return None
+        return ModuleSpec(name, self, loader_state=getattr(sys.modules[parent], child))  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, blank: Any) -> None:
+        sys.modules[blank.__name__] = blank.__spec__.loader_state
+
+
+sys.meta_path.append(_Finder())
