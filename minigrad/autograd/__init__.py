@@ -1,0 +1,43 @@
+"""Automatic differentiation.
+
+To read the core, go in this order: node, tensor_base, op, engine, accumulate; then saved, firing
+and hooks; then views and writes.
+"""
+
+from typing import Any
+
+from minigrad.autograd import functional, graph
+from minigrad.autograd.checking import gradcheck, gradgradcheck
+from minigrad.autograd.function import Function
+from minigrad.autograd.grad_mode import (
+    detect_anomaly,
+    enable_grad,
+    inference_mode,
+    no_grad,
+    set_detect_anomaly,
+    set_grad_enabled,
+)
+from minigrad.autograd.gradients import backward, grad
+from minigrad.autograd.legacy import Variable
+from minigrad.base.errors import missing
+
+__all__ = [
+    "Function",
+    "Variable",
+    "backward",
+    "detect_anomaly",
+    "enable_grad",
+    "functional",
+    "grad",
+    "gradcheck",
+    "gradgradcheck",
+    "graph",
+    "inference_mode",
+    "no_grad",
+    "set_detect_anomaly",
+    "set_grad_enabled",
+]
+
+
+def __getattr__(name: str) -> Any:
+    raise missing("torch.autograd", name)

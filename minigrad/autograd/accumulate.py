@@ -1,0 +1,64 @@
+"""Where every path through the graph ends: adding a gradient into a leaf's `.grad`."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minigrad.autograd.hooks import call_hook
+from minigrad.autograd.node import Edge, Grad, Node
+
+if TYPE_CHECKING:
+    from minigrad.autograd.tensor_base import TensorBase
+
+_lock = threading.RLock()  # two threads may run backward into one leaf
+
+
+class AccumulateGrad(Node):
+    """A leaf's node. All uses of the leaf share it, so it runs once, on their total."""
+
+    def __init__(self, leaf: TensorBase) -> None:
+        super().__init__(())
+        self.variable = leaf
+        self.turn = -math.inf  # as soon as it is ready
+        self.outputs = ((leaf._array.shape, leaf._array.dtype),)
+        if leaf._backward_hooks is not None:
+            self.own_hooks().tensor[0] = leaf._backward_hooks
+
+    def name(self) -> str:
+        return "torch::autograd::AccumulateGrad"
+
+    def backward(self, grads: list[Grad], edges: Sequence[Edge], create_graph: bool) -> list[Grad]:
+        leaf, (grad,) = self.variable, grads
+        if grad is None or not leaf._requires_grad:  # it may have been frozen since forward
+            return []
+        with _lock:
+            self._add(grad, create_graph)
+        if leaf._post_accumulate_grad_hooks:
+            for hook in list(leaf._post_accumulate_grad_hooks.values()):
+                if call_hook("post-accumulate hook", self, hook, leaf) is not None:
+                    raise RuntimeError(
+                        "A post-accumulate hook should return None. It runs after .grad is "
+                        "written, so to change the gradient, change tensor.grad itself."
+                    )
+        return []
+
+    def _add(self, grad: Grad, create_graph: bool) -> None:
+        leaf = self.variable
+        if leaf._grad is None:
+            # Always a copy: the same gradient may be on its way to other leaves too.
+            own = leaf._wrap(np.empty_like(leaf._array))
+            if create_graph:
+                own.copy_(grad)
+            else:
+                own._array[...] = grad
+            leaf._grad = own
+        elif create_graph:
+            leaf._grad = leaf._grad + grad  # the old .grad may be part of a graph
+        else:
+            leaf._grad._array += grad
+            leaf._grad._counter.bump()

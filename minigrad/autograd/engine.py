@@ -1,0 +1,118 @@
+"""The backward pass.
+
+A node may run only when every node that sends it a gradient has run. So the engine first counts
+each node's senders, then keeps running whichever ready node is newest. Nothing recurses, so the
+graph may be as deep as memory allows, and a hook may start a backward pass of its own.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from heapq import heappop, heappush
+
+import numpy as np
+
+from minigrad.autograd.firing import conform, run_tensor_hooks, run_with_hooks
+from minigrad.autograd.grad_mode import Mode, state
+from minigrad.autograd.node import NO_EDGE, Edge, Grad, Node
+
+
+class GraphRoot(Node):
+    """Where a pass starts. It hands out the gradients that the caller gave."""
+
+    outputs = ()
+
+    def __init__(self, edges: Sequence[Edge], grads: list[Grad]) -> None:
+        super().__init__(tuple(edges))
+        self.grads = grads
+
+    def backward(self, grads: list[Grad], edges: Sequence[Edge], create_graph: bool) -> list[Grad]:
+        return self.grads
+
+
+def run_backward(
+    root: GraphRoot,
+    retain_graph: bool,
+    create_graph: bool,
+    goals: Collection[Node] | None = None,
+    capture: bool = False,
+) -> dict[Node, list[Grad]]:
+    """Run the graph below `root`, or only as much of it as leads to `goals`.
+
+    With `capture`, the gradients that reach the goals are returned and not accumulated.
+    """
+    senders = _count_senders(root)
+    above_goals = None if goals is None else _nodes_above(goals, [root, *senders])
+    arrived: dict[Node, list[Grad]] = {root: []}
+    captured: dict[Node, list[Grad]] = {}
+    ready: list[tuple[float, Node]] = [(root.turn, root)]
+    watched = state.anomaly or state.tracer is not None
+
+    with Mode(grad_enabled=create_graph), np.errstate(all="ignore"):
+        while ready:
+            _, node = heappop(ready)
+            grads = arrived.pop(node)
+            edges: Sequence[Edge] = node.next_functions
+
+            if goals is not None and above_goals is not None:
+                edges = [e if e[0] in above_goals or e[0] in goals else NO_EDGE for e in edges]
+                if capture and node in goals:
+                    if node not in above_goals:  # nothing below is wanted: stop here
+                        captured[node] = run_tensor_hooks(node, grads)
+                        continue
+                    captured[node] = grads.copy()
+
+            if node.hooks is None and not watched:
+                results = node.backward(grads, edges, create_graph)
+            else:
+                results = run_with_hooks(node, grads, edges, create_graph)
+            if not retain_graph:
+                node.release()
+
+            for (target, index), grad in zip(edges, results):
+                if target is None:
+                    continue
+                totals = arrived.get(target)
+                if totals is None:
+                    totals = arrived[target] = [None] * len(target.outputs)
+                if grad is not None:
+                    shape, dtype = target.outputs[index]
+                    if grad.shape != shape or grad.dtype is not dtype:
+                        grad = conform(grad, node, (target, index))
+                    # Never `+=`: the first gradient may be in use elsewhere.
+                    totals[index] = grad if totals[index] is None else totals[index] + grad
+                senders[target] -= 1
+                if not senders[target]:
+                    heappush(ready, (target.turn, target))
+    return captured
+
+
+def _count_senders(root: Node) -> dict[Node, int]:
+    """For each node below `root`, how many edges lead to it."""
+    senders: dict[Node, int] = {}
+    unvisited = [root]
+    while unvisited:
+        for target, _ in unvisited.pop().next_functions:
+            if target in senders:
+                senders[target] += 1
+            elif target is not None:
+                senders[target] = 1
+                unvisited.append(target)
+    return senders
+
+
+def _nodes_above(goals: Collection[Node], graph: Sequence[Node]) -> set[Node]:
+    """The nodes of `graph` from which a path leads down to a goal."""
+    parents = defaultdict(list)
+    for node in graph:
+        for target, _ in node.next_functions:
+            parents[target].append(node)
+    above: set[Node] = set()
+    unvisited = list(goals)
+    while unvisited:
+        for parent in parents[unvisited.pop()]:
+            if parent not in above:
+                above.add(parent)
+                unvisited.append(parent)
+    return above

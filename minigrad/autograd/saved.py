@@ -1,0 +1,107 @@
+"""Values that forward keeps for backward, and the check that nobody overwrote them meanwhile."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from minigrad.autograd.grad_mode import Mode, no_grad, state
+from minigrad.autograd.hooks import Hook
+from minigrad.autograd.node import NO_EDGE, Edge, Node
+from minigrad.autograd.tensor_base import TensorBase, gradient_edge, stand_in
+from minigrad.autograd.version import VersionCounter
+
+
+class Saved:
+    """One saved value. It shares the tensor's memory, so it notes the version it expects.
+
+    It keeps the array and not the tensor: a tensor holds its node, so a node that held its own
+    output would be a reference cycle.
+    """
+
+    counter: VersionCounter | None = None  # None if the value is a plain number
+    leaf: TensorBase | None = None  # a leaf is kept whole, since its `.data` may be replaced
+    edge: Edge | None = None  # None if the value is an output of the node that saved it
+    unpack_hook: Hook | None = None
+
+    def __init__(self, name: str, value: Any, is_output: bool = False) -> None:
+        self.name = name
+        if not isinstance(value, TensorBase):
+            self.value = value
+            return
+        self.value = value._array
+        self.counter = counter = value._counter
+        self.version = counter.count
+        if counter.inference:
+            raise RuntimeError(
+                "Inference tensors cannot be saved for backward. This one was made in "
+                "inference_mode: clone() it, or make it under no_grad instead."
+            )
+        if is_output:
+            self.output_index = value.output_nr
+        elif value._edge is None and value._requires_grad:
+            self.leaf = value
+        else:
+            self.edge = gradient_edge(value)
+        if state.saved_hooks is not None:
+            pack, self.unpack_hook = state.saved_hooks
+            with no_grad():
+                self.value = pack(value)
+
+    @property
+    def overwritten(self) -> bool:
+        return self.counter is not None and self.counter.count != self.version
+
+    def unpack(self, node: Node, as_tensor: bool) -> Any:
+        """The value again: as a bare array, or as a tensor at its old place in the graph."""
+        counter, leaf = self.counter, self.leaf
+        if counter is None:
+            return self.value
+        if self.unpack_hook is not None:
+            unpacked = self.unpack_hook(self.value)
+            if not isinstance(unpacked, TensorBase):
+                raise TypeError(f"Output of saved tensor unpack_hook is not a Tensor: {unpacked!r}")
+            array = unpacked._array
+        elif counter.count != self.version:
+            raise self._overwritten_error(node, counter)
+        elif leaf is not None:
+            return leaf if as_tensor else leaf._array
+        else:
+            array = self.value
+        return stand_in(array, self._edge_from(node), counter) if as_tensor else array
+
+    def _edge_from(self, node: Node) -> Edge:
+        if self.leaf is not None:
+            return gradient_edge(self.leaf)
+        return self.edge or (node, self.output_index)
+
+    def _overwritten_error(self, node: Node, counter: VersionCounter) -> RuntimeError:
+        maker, index = NO_EDGE if self.leaf is not None else self._edge_from(node)
+        origin = "" if maker is None else f", which is output {index} of {type(maker).__name__},"
+        return RuntimeError(
+            "one of the variables needed for gradient computation has been modified by an inplace "
+            f"operation: a {self.value.dtype} tensor of shape {list(self.value.shape)}{origin} is "
+            f"at version {counter.count}; expected version {self.version} instead. "
+            f"{type(node).__name__} saved it during forward, and this line wrote to it later:\n"
+            f"{counter.describe_last_write()}\n"
+            "Make a new tensor there (y = y + 1 for y += 1), or move that line after backward()."
+        )
+
+
+def saved_by(node: Node) -> Sequence[Saved]:
+    """What `node` saved, unless an earlier backward pass has freed it."""
+    if node.saved is None:
+        raise RuntimeError(
+            "Trying to backward through the graph a second time: the first backward() freed the "
+            f"values that {type(node).__name__} had saved. If a tensor is carried over from the "
+            "last iteration, detach() it. If you do want two passes through one graph, give the "
+            "first retain_graph=True."
+        )
+    return node.saved
+
+
+class saved_tensors_hooks(Mode):
+    """Inside this block, nodes keep `pack_hook(tensor)`; backward calls `unpack_hook` on that."""
+
+    def __init__(self, pack_hook: Hook, unpack_hook: Hook) -> None:
+        super().__init__(saved_hooks=(pack_hook, unpack_hook))

@@ -1,0 +1,22 @@
+"""The version counter, which notices that a saved value was overwritten."""
+
+import linecache
+
+from minigrad.base.errors import user_frame
+
+
+class VersionCounter:
+    """Counts the in-place writes to one block of memory. Views and `detach()` share it."""
+
+    count = 0
+    inference = False  # whether the memory was made in inference_mode
+    last_write: tuple[str, int] | None = None  # the user's file and line
+
+    def bump(self) -> None:
+        frame, _ = user_frame()
+        self.count += 1
+        self.last_write = (frame.f_code.co_filename, frame.f_lineno)
+
+    def describe_last_write(self) -> str:
+        file, line = self.last_write or ("unknown", 0)
+        return f'  File "{file}", line {line}\n    {linecache.getline(file, line).strip()}'.rstrip()

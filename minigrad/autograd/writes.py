@@ -1,0 +1,170 @@
+"""In-place writes: which are allowed, and what they do to the graph.
+
+The tensor stays the same Python object but stands for a new value, so it gets a new node.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
+
+import numpy as np
+
+from minigrad.autograd.grad_mode import state
+from minigrad.autograd.node import Node
+from minigrad.autograd.op import QUIET, Op, link
+from minigrad.autograd.tensor_base import (
+    TensorBase,
+    array_of,
+    gradient_edge,
+    is_recorded,
+    stand_in,
+    wrap,
+)
+
+if TYPE_CHECKING:
+    from minigrad.tensors.tensor import Tensor
+
+P = ParamSpec("P")
+
+_KINDS = {"b": 0, "u": 1, "i": 1, "f": 2}
+
+COPY = Op(
+    "CopyBackwards",
+    lambda old, new, out: np.copyto(out, new, casting="unsafe"),
+    old=lambda g: np.zeros(g.shape, array_of(g).dtype),
+    new=lambda g: g,
+)
+
+
+def begin_write(target: TensorBase, sources: Sequence[Any]) -> bool:
+    """Refuse a write that autograd could not follow. Return whether it has to be recorded."""
+    if target._counter.inference and not state.inference:
+        raise RuntimeError(
+            "Inplace update to inference tensor outside InferenceMode is not allowed. "
+            "clone() it to get an ordinary tensor."
+        )
+    if target._array.dtype.kind != "f" or not is_recorded((target, *sources)):
+        return False
+    view = target._view
+    if view is not None:
+        view.check_rebuildable()
+    if target.requires_grad and (target._edge is None or (view and view.base._edge is None)):
+        raise RuntimeError(
+            f"{'a view of ' if view else ''}a leaf Variable that requires grad is being used in an "
+            "in-place operation. Its .grad belongs to the value that you are about to overwrite. "
+            "To update a weight, do it inside `with torch.no_grad():`; otherwise clone() it first."
+        )
+    return True
+
+
+def end_write(target: TensorBase, node: Node | None) -> None:
+    """Count the write, and make `node` part of the target's history."""
+    target._counter.bump()
+    if node is None:
+        return
+    if target._view is None:
+        link(node, [target])
+    else:
+        target._view.record_write(target, node)
+
+
+def check_overlap(target: TensorBase, sources: Sequence[Any]) -> None:
+    """Refuse a write whose outcome would depend on the order in which elements are visited."""
+    array = target._array
+    if 0 in array.strides and any(s == 0 and n > 1 for s, n in zip(array.strides, array.shape)):
+        if array.size:
+            raise RuntimeError(
+                "more than one element of the written-to tensor refers to a single memory "
+                "location, as after expand(). clone() it before writing."
+            )
+        return
+    for source in sources:
+        if isinstance(source, TensorBase) and source._counter is target._counter:
+            other = source._array
+            same = other.ctypes.data == array.ctypes.data and other.size == array.size
+            same = same and other.strides == array.strides
+            if not same and other.flags.forc and array.flags.forc and np.shares_memory(array, other):
+                raise RuntimeError(
+                    "some elements of the input tensor and the written-to tensor refer to a single "
+                    "memory location. clone() the input before writing."
+                )
+
+
+def _check_cast(result: np.ndarray, target: np.ndarray) -> None:
+    if _KINDS[result.dtype.kind] > _KINDS[target.dtype.kind]:
+        raise RuntimeError(
+            f"result type {result.dtype} can't be cast to the desired output type {target.dtype}. "
+            "A tensor that is written in place keeps its dtype: write x = x * y for x *= y."
+        )
+
+
+def overwrite(op: Op, target: Tensor, *sources: Any, **options: Any) -> Tensor:
+    """Run `op` straight into `target`. Its kernel takes `out=`; its formulas need no old value."""
+    node = None
+    if begin_write(target, sources):
+        node = op.record((target, *sources), options.copy(), wrap(target._array))
+    arrays = map(array_of, (target, *sources))
+    QUIET.copy().run(op.kernel, *arrays, out=target._array, **options)
+    end_write(target, node)
+    return target
+
+
+def in_place(
+    function: Callable[Concatenate[Tensor, P], Tensor],
+) -> Callable[Concatenate[Tensor, P], Tensor]:
+    """Make `add_` out of `add`: compute the result, then move it and its node into the target."""
+
+    @functools.wraps(function)
+    def write(target: Tensor, /, *args: P.args, **kwargs: P.kwargs) -> Tensor:
+        sources = (*args, *kwargs.values())
+        recorded = begin_write(target, sources)
+        check_overlap(target, sources)
+        # The formulas may need the old value, so the function is given a copy of it.
+        old = stand_in(target._array.copy(), gradient_edge(target)) if recorded else target
+        result = function(old, *args, **kwargs)
+        _check_cast(result._array, target._array)
+        if result._array.shape != target._array.shape:
+            raise RuntimeError(
+                f"output with shape {list(target.shape)} doesn't match the broadcast shape "
+                f"{list(result.shape)}. A tensor cannot grow in place: write x = x + y for x += y."
+            )
+        node = result.grad_fn
+        if node is None or not recorded:
+            return overwrite(COPY, target, result._array)
+        QUIET.copy().run(np.copyto, target._array, result._array, casting="unsafe")
+        end_write(target, node)
+        for saved in node.saved or ():
+            if saved.counter is result._counter and saved.unpack_hook is None:
+                # The node saved its result, and that now lives in the target.
+                saved.value, saved.counter = target._array, target._counter
+                saved.version = target._counter.count
+        return target
+
+    write.__name__ = write.__qualname__ = f"{function.__name__}_"
+    write.__doc__ = f"`{function.__name__}`, in place."
+    return write
+
+
+def store(out: Any, result: Any) -> Any:
+    """Carry out an `out=` argument."""
+    if out is None:
+        return result
+    if isinstance(result, tuple):
+        return type(result)(*map(store, out, result))
+    if is_recorded((out, result)):
+        raise RuntimeError(
+            "functions with out=... arguments don't support automatic differentiation, and an "
+            "argument here requires grad. Leave out= away and use the returned tensor."
+        )
+    _check_cast(result._array, out._array)
+    if out._array.shape != result._array.shape:
+        out._array = np.empty(result._array.shape, out._array.dtype)
+    return overwrite(COPY, out, result)
+
+
+def increment_version(tensor: TensorBase | Sequence[TensorBase]) -> None:
+    """Tell autograd that a tensor was written behind its back, say through NumPy."""
+    for written in [tensor] if isinstance(tensor, TensorBase) else tensor:
+        written._counter.bump()

@@ -1,0 +1,36 @@
+"""Errors and warnings that point at the user's code rather than at ours."""
+
+import sys
+import warnings
+from types import FrameType
+
+
+class UnsupportedError(NotImplementedError):
+    """The script uses a part of PyTorch that minigrad leaves out."""
+
+
+class MissingAttributeError(AttributeError):
+    """The script asks for a name that minigrad does not have, and PyTorch may."""
+
+
+def unsupported(feature: str) -> UnsupportedError:
+    """The error to raise for a feature that is outside minigrad's scope."""
+    return UnsupportedError(f"minigrad does not support {feature}")
+
+
+def missing(owner: str, name: str) -> MissingAttributeError:
+    """The error for a module-level `__getattr__` to raise."""
+    return MissingAttributeError(f"module '{owner}' has no attribute '{name}' in minigrad")
+
+
+def user_frame() -> tuple[FrameType, int]:
+    """The innermost frame that is not minigrad's own, and how many calls up it is."""
+    frame, depth = sys._getframe(1), 1
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("minigrad."):
+        frame, depth = frame.f_back, depth + 1
+    return frame, depth
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn, naming the user's line."""
+    warnings.warn(message, category, stacklevel=user_frame()[1])
