@@ -1,0 +1,196 @@
+"""The arguments that every factory and sampler shares: sizes, numbers, dtype, device and `out`."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypedDict
+
+import numpy as np
+
+from minigrad.autograd.tensor_base import TensorBase, wrap
+from minigrad.autograd.writes import store
+from minigrad.base.device import (
+    channels_last,
+    check_placement,
+    contiguous_format,
+    preserve_format,
+)
+from minigrad.base.dtypes import dtype_of, get_default_dtype, to_numpy
+from minigrad.base.errors import unsupported
+from minigrad.base.size import Shape, as_shape
+
+if TYPE_CHECKING:
+    from minigrad.tensors.tensor import Tensor
+
+Number = bool | int | float
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments of a factory such as `zeros` or `randn`."""
+
+    dtype: Any
+    requires_grad: bool
+    out: Tensor | None
+    device: Any
+    layout: Any
+    pin_memory: bool
+
+
+class Request:
+    """A factory's `Options`, checked before any work is done or any random number is drawn."""
+
+    def __init__(
+        self,
+        default: np.dtype | None = None,
+        /,
+        *,
+        dtype: Any = None,
+        requires_grad: bool = False,
+        out: Tensor | None = None,
+        device: Any = None,
+        layout: Any = None,
+        pin_memory: bool = False,
+    ) -> None:
+        check_placement(device, layout, pin_memory)
+        if out is not None:
+            default = read_array(out, "out").dtype
+        if dtype is not None:
+            self.dtype = to_numpy(dtype)
+        else:
+            self.dtype = get_default_dtype().numpy if default is None else default
+        if out is not None and self.dtype != default:
+            raise RuntimeError(
+                f"dtype {dtype_of(self.dtype)} does not match dtype of out parameter "
+                f"({out.dtype}). Leave one of the two out."
+            )
+        if requires_grad and self.dtype.kind != "f":
+            raise RuntimeError(
+                "Only Tensors of floating point and complex dtype can require gradients, and this "
+                f"one would be {dtype_of(self.dtype)}. Write 1.0 for 1, or give a float dtype."
+            )
+        self.requires_grad = requires_grad
+        self.out = out
+
+    def deliver(self, array: np.ndarray) -> Tensor:
+        """Turn the values a factory made into the tensor that was asked for."""
+        result = wrap(array.astype(self.dtype, copy=False))
+        if self.out is not None:
+            result = store(self.out, result)
+        return result.requires_grad_(True) if self.requires_grad else result
+
+
+def read_array(tensor: Any, name: str = "input") -> np.ndarray:
+    """The array behind an argument that has to be a tensor."""
+    if not isinstance(tensor, TensorBase):
+        raise TypeError(f"argument '{name}' must be Tensor, not {type(tensor).__name__}")
+    return tensor._array
+
+
+def read_shape(positional: tuple[Any, ...], keyword: Sequence[int] | None = None) -> Shape:
+    """The shape in `f(2, 3)`, `f((2, 3))` or `f(size=(2, 3))`."""
+    if keyword is not None:
+        if positional:
+            raise TypeError("got multiple values for argument 'size'")
+        return read_size(keyword)
+    if not positional:
+        raise TypeError("missing the required argument 'size'. For a 0-d tensor, pass ().")
+    shape = as_shape(positional)
+    if shape and min(shape) < 0:
+        raise RuntimeError(
+            f"Trying to create tensor with negative dimension {min(shape)}: {list(shape)}. "
+            "Dimension size must be non-negative."
+        )
+    return shape
+
+
+def read_size(size: Any) -> Shape:
+    """The shape in a `size` argument that has to be a sequence, as in `full((2, 3), 7)`."""
+    if not isinstance(size, tuple | list):
+        raise TypeError(
+            f"argument 'size' must be tuple of ints, not {type(size).__name__}. "
+            "For one dimension, write (n,)."
+        )
+    return read_shape((size,))
+
+
+def read_number(value: Any, name: str) -> Number:
+    """A Python number from a Python number, a NumPy scalar or a 0-d tensor."""
+    if isinstance(value, TensorBase) and value._array.ndim == 0 and not value.requires_grad:
+        return value._array.item()
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, complex):
+        raise unsupported("complex tensors")
+    if not isinstance(value, int | float):
+        raise TypeError(f"argument '{name}' must be Number, not {type(value).__name__}")
+    return value
+
+
+def read_integer(value: Any, name: str) -> int:
+    """A Python int from anything that can serve as an index."""
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"argument '{name}' must be int, not {type(value).__name__}") from None
+
+
+def dtype_for(number: Number) -> np.dtype:
+    """The dtype that a tensor made from this Python number gets."""
+    if isinstance(number, float):
+        return get_default_dtype().numpy
+    return np.dtype(np.bool_ if isinstance(number, bool) else np.int64)
+
+
+def fit(number: Number, dtype: np.dtype) -> Number:
+    """The number as `dtype` would hold it; an error if it is too large for that."""
+    if dtype.kind == "b":
+        return bool(number)
+    if dtype.kind == "f":
+        if not float(np.finfo(dtype).max) < abs(number) < math.inf:
+            return number
+    else:
+        limits = np.iinfo(dtype)
+        if limits.min <= number <= limits.max:
+            return int(number)
+        if dtype.kind == "u" and isinstance(number, int) and -limits.max <= number < 0:
+            return number % (limits.max + 1)  # torch lets -1 stand for 255
+    raise RuntimeError(
+        f"value cannot be converted to type {dtype} without overflow: {number} is out of its range."
+    )
+
+
+def memory_order(array: np.ndarray) -> list[int]:
+    """The dimensions from the outermost in memory to the innermost.
+
+    A broadcast dimension has no place in memory, so it stays where it is.
+    """
+    order = list(range(array.ndim))
+    if not array.flags.c_contiguous:
+        placed = [dim for dim in order if array.strides[dim] != 0]
+        by_stride = sorted(placed, key=lambda dim: (-array.strides[dim], -array.shape[dim]))
+        for slot, dim in zip(placed, by_stride):
+            order[slot] = dim
+    return order
+
+
+def lay_out(flat: np.ndarray, shape: Shape, order: list[int]) -> np.ndarray:
+    """View a flat array as `shape`, with its dimensions nested in memory in the given order."""
+    nested = flat.reshape([shape[dim] for dim in order])
+    return nested.transpose([order.index(dim) for dim in range(len(order))])
+
+
+def allocate_like(model: np.ndarray, dtype: np.dtype, memory_format: Any = None) -> np.ndarray:
+    """Zeros of the model's shape, laid out in memory as `memory_format` says."""
+    if memory_format is None or memory_format is preserve_format:
+        order = memory_order(model)
+    elif memory_format is contiguous_format:
+        order = list(range(model.ndim))
+    elif memory_format is not channels_last:
+        raise TypeError(f"argument 'memory_format' must be a memory format, not {memory_format!r}")
+    elif model.ndim != 4:
+        raise RuntimeError("required rank 4 tensor to use channels_last format")
+    else:
+        order = [0, 2, 3, 1]
+    return lay_out(np.zeros(model.size, dtype), model.shape, order)

@@ -1,0 +1,155 @@
+"""Random values to fill a `target` array with: arguments checked, and laid out like the target.
+
+The target itself is only looked at. Nothing is drawn until every check has passed.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from minigrad.autograd.tensor_base import TensorBase
+from minigrad.base.dtypes import dtype_of
+from minigrad.base.errors import warn
+from minigrad.base.size import Shape
+from minigrad.tensors import draws
+from minigrad.tensors.arguments import lay_out, memory_order, read_integer, read_number
+from minigrad.tensors.generator import Generator, choose
+
+
+def broadcast(*shapes: Shape) -> Shape:
+    """The shape that the given shapes broadcast to."""
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError:
+        sizes = " must match the size ".join(str(list(shape)) for shape in shapes)
+        raise RuntimeError(f"The size {sizes}, or broadcast with it.") from None
+
+
+def _arrange(flat: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Give draws the target's shape. torch fills a tensor in the order of its memory."""
+    if target.flags.c_contiguous:
+        return flat.reshape(target.shape)
+    return lay_out(flat, target.shape, memory_order(target))
+
+
+def _require_floats(name: str, target: np.ndarray) -> None:
+    if target.dtype.kind != "f":
+        raise NotImplementedError(
+            f"{name} is not implemented for {dtype_of(target.dtype)}: it needs a floating point "
+            "dtype. For random integers, use randint."
+        )
+
+
+def uniform(target: np.ndarray, low: Any, high: Any, generator: Generator | None) -> np.ndarray:
+    """Numbers in [low, high)."""
+    _require_floats("uniform sampling", target)
+    low, high = read_number(low, "from"), read_number(high, "to")
+    if not low <= high:
+        raise RuntimeError(f"uniform_ expects a [from, to) range, but found from={low} > to={high}")
+    if max(-low, high, high - low) > float(np.finfo(target.dtype).max):
+        raise RuntimeError(f"the range [{low}, {high}) is out of bounds for {target.dtype}")
+    return _arrange(draws.uniform(choose(generator), target.size, target.dtype, low, high), target)
+
+
+def normal(target: np.ndarray, mean: Any, std: Any, generator: Generator | None) -> np.ndarray:
+    """Normal samples."""
+    _require_floats("normal sampling", target)
+    mean, std = read_number(mean, "mean"), read_number(std, "std")
+    if not std >= 0:
+        raise RuntimeError(f"normal expects std >= 0.0, but found std {std}")
+    contiguous = target.flags.c_contiguous
+    values = draws.normal(choose(generator), target.size, target.dtype, mean, std, contiguous)
+    return _arrange(values, target)
+
+
+def exponential(target: np.ndarray, rate: Any, generator: Generator | None) -> np.ndarray:
+    """Exponential samples, in float64."""
+    _require_floats("exponential sampling", target)
+    rate = read_number(rate, "lambd")
+    if not rate > 0:
+        raise RuntimeError(f"exponential_ expects lambda > 0.0, but found lambda={rate}")
+    return _arrange(draws.exponential(choose(generator), target.size, rate), target)
+
+
+def flips(target: np.ndarray, p: Any, generator: Generator | None) -> np.ndarray:
+    """True with probability `p`, which is a number or a tensor."""
+    if isinstance(p, TensorBase):
+        chances = p._array
+        _require_floats("a tensor of probabilities", chances)
+        if broadcast(target.shape, chances.shape) != target.shape:
+            raise RuntimeError(f"p of shape {chances.shape} does not expand to {target.shape}")
+    else:
+        chances = np.array(read_number(p, "p"), np.float64)
+    if not ((chances >= 0) & (chances <= 1)).all():
+        raise RuntimeError("bernoulli expects p to be in [0, 1]: it is a probability.")
+    uniforms = draws.unit_uniform(choose(generator), target.size, chances.dtype)
+    return np.asarray(_arrange(uniforms, target) < chances)
+
+
+def _exact_integers(dtype: np.dtype) -> tuple[int, int]:
+    """The ends of the run of integers that `dtype` holds without gaps."""
+    if dtype.kind == "f":
+        largest = 2 ** (np.finfo(dtype).nmant + 1)
+        return -largest, largest
+    return (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
+def integers(target: np.ndarray, low: Any, high: Any, generator: Generator | None) -> np.ndarray:
+    """Integers in [low, high), as int64. With None for `high`, as high as the dtype goes."""
+    smallest, largest = _exact_integers(target.dtype)
+    low, high = read_integer(low, "from"), largest + 1 if high is None else read_integer(high, "to")
+    if low >= high:
+        raise RuntimeError(
+            f"random_ expects 'from' to be less than 'to', but got from={low} >= to={high}"
+        )
+    if low < smallest or high - 1 > largest:
+        problem = f"the range [{low}, {high}) is out of bounds for {target.dtype}"
+        if target.dtype.kind != "f" or low < -(2**63) or high >= 2**63:
+            raise RuntimeError(problem)
+        warn(f"{problem}, which skips some integers beyond {largest}.")
+    return _arrange(draws.integers(choose(generator), target.size, low, high), target)
+
+
+def any_integers(target: np.ndarray, generator: Generator | None) -> np.ndarray:
+    """Integers from 0 to the largest that the target's dtype holds exactly."""
+    high, bits = _exact_integers(target.dtype)[1] + 1, 64 if target.itemsize == 8 else 32
+    return _arrange(draws.integers(choose(generator), target.size, 0, high, bits), target)
+
+
+def categories(
+    weights: np.ndarray, count: int, replacement: bool, generator: Generator | None
+) -> np.ndarray:
+    """`count` indices for each row of weights."""
+    _check_weights(weights, count, replacement)
+    rows = np.atleast_2d(weights)
+    if replacement and count > 1:
+        chosen = draws.categories_with_replacement(choose(generator), rows, count)
+    else:
+        # A race: each category waits an exponential time, sped up by its weight. The first win.
+        speeds = rows / exponential(rows, 1.0, generator).astype(rows.dtype)
+        chosen = speeds.argmax(1) if count == 1 else np.argsort(-speeds, 1, "stable")[:, :count]
+    return np.array(chosen, np.int64, order="C").reshape(*weights.shape[:-1], count)
+
+
+def _check_weights(weights: np.ndarray, count: int, replacement: bool) -> None:
+    if weights.ndim not in (1, 2):
+        raise RuntimeError(f"prob_dist must be 1 or 2 dim, but has shape {list(weights.shape)}")
+    if weights.dtype.kind != "f":
+        raise RuntimeError("multinomial only supports floating-point dtypes. Call .float() first.")
+    if count <= 0:
+        raise RuntimeError("cannot sample n_sample <= 0 samples")
+    if count > weights.shape[-1] and not replacement:
+        raise RuntimeError(
+            f"cannot sample n_sample > prob_dist.size(-1) samples without replacement: {count} "
+            f"from {weights.shape[-1]}. Pass replacement=True to let an index come up again."
+        )
+    if not ((weights >= 0) & (weights < math.inf)).all():
+        raise RuntimeError(
+            "probability tensor contains either `inf`, `nan` or element < 0. "
+            "If these are logits, apply softmax first."
+        )
+    if not weights.any(axis=-1).all():
+        raise RuntimeError("invalid multinomial distribution (sum of probabilities <= 0)")

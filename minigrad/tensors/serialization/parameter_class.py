@@ -1,0 +1,17 @@
+"""How checkpoints learn of `nn.Parameter`, which is defined in a layer above them."""
+
+from typing import TypeVar
+
+_Class = TypeVar("_Class", bound=type)
+_registered: list[type] = []
+
+
+def register_parameter_class(cls: _Class) -> _Class:
+    """Class decorator: save instances as parameters, and load parameters as instances."""
+    _registered.append(cls)
+    return cls
+
+
+def parameter_class() -> type:
+    """The class that `register_parameter_class` was given."""
+    return _registered[0]
