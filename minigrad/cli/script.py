@@ -8,6 +8,7 @@ import random
 import sys
 import traceback
 from dataclasses import dataclass
+from functools import cache
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType, TracebackType
@@ -16,7 +17,7 @@ from typing import Any
 import numpy as np
 
 import minigrad
-from minigrad.base.errors import UnsupportedError
+from minigrad.base.errors import MissingAttributeError, UnsupportedError
 from minigrad.cli.alias import pose_as_torch
 
 PACKAGE = Path(minigrad.__file__).parent
@@ -128,11 +129,13 @@ def lacks_feature(error: BaseException | None) -> bool:
     """Whether the script asked minigrad for something that it does not have."""
     if isinstance(error, ImportError):
         return _is_ours(error.name)
+    if isinstance(error, MissingAttributeError | UnsupportedError):
+        return True
     if isinstance(error, AttributeError):
         if isinstance(error.obj, ModuleType):
             return _is_ours(error.obj.__name__)
         return isinstance(error.obj, minigrad.Tensor) or error.obj is minigrad.Tensor
-    return isinstance(error, UnsupportedError)
+    return False
 
 
 def _is_ours(module: str | None) -> bool:
@@ -158,12 +161,18 @@ def _report(error: BaseException) -> None:
         sys.stdout.flush()  # what the script printed comes first
     if isinstance(error, UnsupportedError):
         frames = traceback.extract_tb(error.__traceback__)
-        theirs = [frame for frame in frames if _written_by_user(frame.filename)] or frames
+        theirs = [frame for frame in frames if written_by_user(frame.filename)] or frames
         print(f"{theirs[-1].filename}, line {theirs[-1].lineno}: {error}", file=sys.stderr)
     else:
         sys.excepthook(type(error), error, error.__traceback__)
 
 
-def _written_by_user(file: str) -> bool:
-    libraries = (PACKAGE, Path(np.__file__).parent.parent, Path(argparse.__file__).parent)
-    return not file.startswith("<") and not any(map(Path(file).is_relative_to, libraries))
+@cache
+def written_by_user(file: str) -> bool:
+    """Whether a source file is the user's, rather than minigrad's, Python's or a library's."""
+    path = Path(file)
+    if file.startswith("<") or {"site-packages", "dist-packages"} & set(path.parts):
+        return False
+    if path.is_relative_to(PACKAGE):
+        return path.is_relative_to(PACKAGE / "pitfalls" / "scripts")
+    return not path.is_relative_to(Path(argparse.__file__).parent)

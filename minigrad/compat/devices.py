@@ -38,7 +38,7 @@ def _absent(name: str, **more: Any) -> StandIn:
 
 
 def _backend(name: str, **flags: Any) -> StandIn:
-    """Scripts set these flags out of habit. As on torch without that backend, nothing reads them."""
+    """Scripts set these flags by habit. As on torch without the backend, nothing reads them."""
     return StandIn(f"torch.backends.{name}", is_available=_no, is_built=_no, **flags)
 
 

@@ -1,6 +1,6 @@
 """Switches that scripts set for repeatable or faster runs.
 
-minigrad is always deterministic and always multiplies in full precision, which every setting allows.
+minigrad is always deterministic and multiplies in full precision, which every setting allows.
 """
 
 from typing import Any

@@ -1,0 +1,35 @@
+"""`minigrad compare`: one script on both engines, and where they first part.
+
+launch.py starts a worker.py for each engine. The two take turns: torch runs to its next backward
+or optimizer step (recorder.py), then minigrad does, and judge.py compares them. Afterwards
+printed.py compares their output, and report.py gives the verdict.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from minigrad.cli import script
+from minigrad.cli.compare.launch import run_on_both
+from minigrad.cli.compare.report import report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's options."""
+    parser.add_argument(
+        "--seed",
+        type=script.seed_number,
+        default=0,
+        metavar="N",
+        help="the seed that both runs start from (default: 0)",
+    )
+    script.add_script_arguments(parser)
+    parser.epilog = "Exit status: 0 they agree, 1 they differ, 2 could not compare."
+
+
+def main(args: argparse.Namespace) -> int:
+    """Compare, print the report, and return its exit status."""
+    script.require_torch()
+    with tempfile.TemporaryDirectory(prefix="minigrad-compare-") as folder:
+        ours, theirs = run_on_both(args.script, args.arguments, args.seed, Path(folder).resolve())
+        return report(ours, theirs)

@@ -1,0 +1,57 @@
+"""What the two runs tell each other, and what they leave behind for the report."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+Kind = Literal["backward", "autograd.grad", "step", "end of step", "end"]
+
+
+@dataclass
+class Event:
+    """A moment at which the engines are compared. The arrays are keyed by the script's names."""
+
+    kind: Kind
+    place: str = ""  # "train.py, line 12"
+    loss: np.ndarray | None = None
+    values: dict[str, np.ndarray] = field(default_factory=dict)
+    grads: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+@dataclass
+class Findings:
+    """What the judge saw."""
+
+    backwards: int = 0
+    steps: int = 0
+    copied: bool = False  # whether minigrad ever went on from torch's numbers
+    largest_gaps: dict[str, float] = field(default_factory=dict)
+    ties: int = 0
+    largest_tie: float = 0.0
+    parting: str = ""  # where and how the engines first part; empty if they never do
+    ran_out: bool = False  # they parted only because one run ended before the other
+
+
+@dataclass
+class Failure:
+    """An exception that the script did not catch."""
+
+    kind: str  # the nearest class that Python itself defines
+    message: str
+    place: str
+    own: bool  # raised by the script itself, so its message should be the same on both engines
+    lacking: bool  # the script asked for something that this engine does not have
+
+
+@dataclass
+class Run:
+    """How the script went on one engine."""
+
+    engine: str
+    version: str
+    status: int
+    output: str = ""  # the file that holds what it printed
+    failure: Failure | None = None
+    findings: Findings = field(default_factory=Findings)
+    read_clock: bool = False

@@ -1,0 +1,120 @@
+"""Comparing what the two runs printed, allowing for rounding and for what is never the same."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import zip_longest
+from pathlib import Path
+
+from minigrad.cli.compare.events import Run
+from minigrad.cli.compare.messages import MARKED, NEWLINE
+
+RELATIVE, ABSOLUTE = 1e-4, 1e-5
+RELATIVE_AFTER_TRAINING = 1e-3
+LONGEST_ENTRY = 200  # lines
+
+NUMBER = re.compile(r"([-+]?(?:\d+\.\d*|\.\d+|\d+)(?:[eE][-+]?\d{1,3}(?!\d))?)")
+NEVER_THE_SAME = re.compile(
+    r"""\b0x[0-9a-fA-F]{6,}\b                                   # an address
+      | (?<=/)tmp\w{8}\b                                        # a temporary file
+      | \b\d{4}-\d\d-\d\d\b | \b\d+:\d\d:\d\d(?:[.,]\d+)?       # a date, a time of day
+      | (?<![\d.])\d+(?:\.\d+)?(?:e-\d+)?                       # a duration: a number,
+        \ ?(?:[mun\u00b5]?s|m?secs?|(?:milli|micro)?seconds?|it/s)\b  # and its unit
+      | \b2\.\d+\.\d+(?:\+\w+|(?![\d.]))                        # torch's version
+    """,
+    re.VERBOSE,
+)
+# `<class 'torch.nn.modules.linear.Linear'>`: only the last name counts.
+CLASS_PATH = re.compile(r"(?:(?<=<)|(?<=<class '))(?:torch|minigrad)\.(?:\w+\.)*")
+
+
+@dataclass
+class Row:
+    """One entry of each run's output, side by side. None: that run printed no more."""
+
+    line: int
+    ours: str | None
+    theirs: str | None
+    agree: bool
+
+
+def rows(ours: Run, theirs: Run) -> Iterator[Row]:
+    """Pair up the two outputs, without holding them in memory."""
+    tolerance = relative_tolerance(ours)
+    line = 1
+    for mine, other in zip_longest(_entries(ours), _entries(theirs)):
+        agree = mine is not None and other is not None and same_text(mine, other, tolerance)
+        yield Row(line, _readable(mine), _readable(other), agree)
+        line += 1 + (other or "").count("\n")
+
+
+def relative_tolerance(ours: Run) -> float:
+    """A loss that training has brought near zero has lost some of its digits."""
+    return RELATIVE_AFTER_TRAINING if ours.findings.copied else RELATIVE
+
+
+def _entries(run: Run) -> Iterator[str]:
+    """Lines, but a tensor whole, since its lines break elsewhere when a number gets longer."""
+    view = str(Path(run.output).with_name("view"))
+    lines: list[str] = []
+    depth = 0
+    with open(run.output, encoding="utf-8", errors="replace") as output:
+        for line in output:
+            lines.append(line.removesuffix("\n").replace(view, ""))
+            bare = MARKED.sub("", line)
+            depth += bare.count("[") - bare.count("]") + bare.count("(") - bare.count(")")
+            in_array = "[" in lines[0] and (bare.rstrip().endswith((",", "]")) or not bare.strip())
+            if depth <= 0 or not in_array or len(lines) == LONGEST_ENTRY:
+                yield "\n".join(lines)
+                lines, depth = [], 0
+    if lines:
+        yield "\n".join(lines)
+
+
+def _readable(entry: str | None) -> str | None:
+    return entry and MARKED.sub(r"\2", entry).replace(NEWLINE, "\n")
+
+
+def same_text(ours: str, theirs: str, tolerance: float = RELATIVE) -> bool:
+    """Whether the words are the same, and the numbers the same up to rounding."""
+    if ours == theirs:
+        return True
+    (our_words, our_numbers), (their_words, their_numbers) = _split(ours), _split(theirs)
+    if our_words != their_words:
+        return False
+    # In a tensor, a small element carries the rounding of its large neighbours.
+    sizes = [abs(float(number)) for number in their_numbers if "." in number and "[" in theirs]
+    floor = max(ABSOLUTE, 1e-6 * max(sizes, default=0))
+    return all(_same_number(*pair, tolerance, floor) for pair in zip(our_numbers, their_numbers))
+
+
+def _split(text: str) -> tuple[list[str], list[str]]:
+    text = NEVER_THE_SAME.sub("_", CLASS_PATH.sub("", MARKED.sub(r"\1", text)))
+    parts = NUMBER.split(text)
+    return ["".join(words.split()) for words in parts[::2]], parts[1::2]
+
+
+def _same_number(ours: str, theirs: str, tolerance: float, floor: float) -> bool:
+    if ours.lstrip("+-").isdigit() and theirs.lstrip("+-").isdigit():
+        mine, other = Decimal(ours), Decimal(theirs)
+        return mine == other or (_is_address(mine) and _is_address(other))
+    slack = floor + max(_last_place(ours), _last_place(theirs))
+    return math.isclose(float(ours), float(theirs), rel_tol=tolerance, abs_tol=slack)
+
+
+def _is_address(number: Decimal) -> bool:
+    """As `id(x)` and `x.data_ptr()` give."""
+    return 10**7 < number < 2**64 and number % 8 == 0
+
+
+def _last_place(number: str) -> float:
+    """What rounding for print can add: 0.12344999 and 0.12345001 print as 0.1234 and 0.1235.
+
+    Short numbers such as `2.` and `0.5` are exact values, not rounded ones, and get nothing.
+    """
+    _, digits, exponent = Decimal(number).as_tuple()
+    decimals = len(number.lower().partition("e")[0].partition(".")[2])
+    rounded = decimals >= 2 or (decimals == 1 and len(digits) >= 3)
+    return float(f"1e{exponent}") if rounded else 0.0

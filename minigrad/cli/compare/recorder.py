@@ -1,0 +1,128 @@
+"""Turning a script's backward passes and optimizer steps into events, alike on either engine."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable
+from functools import wraps
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from minigrad.cli.compare.events import Event, Kind
+from minigrad.cli.compare.names import Names, script_frames
+
+
+class Recorder:
+    """Wraps the engine's `backward`, `autograd.grad` and every optimizer's `step`.
+
+    The arrays of an event share memory with the tensors, so the judge can write to them.
+    """
+
+    def __init__(self, engine: ModuleType, reach: Callable[[Event], bool]) -> None:
+        self.wanted = True
+        self._engine = engine
+        self._reach = reach
+        self._names = Names(engine)
+        self._home = (os.getpid(), threading.get_ident())
+        self._running: set[Callable[..., Any]] = set()
+        self._optimizers: set[type] = set()
+        self._wrap(engine.Tensor, "backward", self._backward)
+        self._wrap(engine.autograd, "backward", self._backward)
+        self._wrap(engine.autograd, "grad", self._grad)
+        self._watch_new_optimizers()
+
+    def _wrap(self, owner: Any, name: str, record: Callable[..., Any]) -> None:
+        original = getattr(owner, name)
+
+        @wraps(original)
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            # What an engine calls for its own purposes (gradcheck, a parent class's step) differs
+            # between engines, and other threads and processes come in no fixed order.
+            caller = sys._getframe(1).f_globals.get("__name__", "").partition(".")[0]
+            internal = record != self._step and caller in ("torch", "minigrad")
+            elsewhere = (os.getpid(), threading.get_ident()) != self._home
+            if internal or elsewhere or record in self._running or not self.wanted:
+                return original(*args, **kwargs)
+            self._running.add(record)
+            try:
+                return record(lambda: original(*args, **kwargs), *args, **kwargs)
+            finally:
+                self._running.discard(record)
+
+        setattr(owner, name, wrapper)
+
+    def _watch_new_optimizers(self) -> None:
+        original = self._engine.optim.Optimizer.__init__
+
+        @wraps(original)
+        def wrapper(optimizer: Any, *args: Any, **kwargs: Any) -> None:
+            original(optimizer, *args, **kwargs)
+            if type(optimizer) not in self._optimizers:
+                self._optimizers.add(type(optimizer))
+                self._wrap(type(optimizer), "step", self._step)
+
+        self._engine.optim.Optimizer.__init__ = wrapper
+
+    def _backward(self, run: Callable[[], Any], tensors: Any = (), *args: Any, **rest: Any) -> Any:
+        outputs = self._listed(tensors)
+        leaves = self._names.of(_leaves_behind(outputs))
+        result = run()
+        self._tell("backward", outputs, leaves, {name: t.grad for name, t in leaves.items()})
+        return result
+
+    def _grad(
+        self, run: Callable[[], Any], outputs: Any = (), inputs: Any = (), *args: Any, **rest: Any
+    ) -> Any:
+        result = run()
+        named = self._names.of(self._listed(inputs), otherwise="input")
+        self._tell("autograd.grad", self._listed(outputs), named, dict(zip(named, result)))
+        return result
+
+    def _step(self, run: Callable[[], Any], optimizer: Any, *args: Any, **rest: Any) -> Any:
+        held = [parameter for group in optimizer.param_groups for parameter in group["params"]]
+        named = self._names.of(held, otherwise="the optimizer's parameter")
+        self._tell("step", [], named, {name: t.grad for name, t in named.items()})
+        result = run()
+        self._tell("end of step", [], named, {})
+        return result
+
+    def _listed(self, given: Any) -> list[Any]:
+        items = given if isinstance(given, list | tuple) else [given]
+        return [item for item in items if isinstance(item, self._engine.Tensor)]
+
+    def _tell(
+        self, kind: Kind, outputs: list[Any], values: dict[str, Any], grads: dict[str, Any]
+    ) -> None:
+        if not self.wanted:
+            return
+        event = Event(kind, values=_arrays(values), grads=_arrays(grads))
+        if outputs:
+            event.loss = np.concatenate([_array(output).ravel() for output in outputs])
+        if frame := next(script_frames(), None):
+            event.place = f"{os.path.basename(frame.f_code.co_filename)}, line {frame.f_lineno}"
+        self.wanted = self._reach(event)
+
+
+def _leaves_behind(outputs: list[Any]) -> list[Any]:
+    """The leaves that a backward pass will reach, those nearest to the outputs first."""
+    nodes = list(dict.fromkeys(t.grad_fn for t in outputs if t.grad_fn is not None))
+    seen = set(nodes)
+    for node in nodes:  # the list grows as we go
+        for earlier, _ in node.next_functions:
+            if earlier is not None and earlier not in seen:
+                seen.add(earlier)
+                nodes.append(earlier)
+    return [node.variable for node in nodes if type(node).__name__ == "AccumulateGrad"]
+
+
+def _arrays(tensors: dict[str, Any]) -> dict[str, np.ndarray]:
+    return {name: _array(tensor) for name, tensor in tensors.items() if tensor is not None}
+
+
+def _array(tensor: Any) -> np.ndarray:
+    try:
+        return tensor.detach().numpy()
+    except TypeError:  # torch's sparse and bfloat16 tensors; minigrad will say that it has none
+        return tensor.detach().to_dense().float().numpy()

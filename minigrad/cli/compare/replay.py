@@ -1,0 +1,81 @@
+"""Giving minigrad's run the same standard input and clock readings as torch's run got.
+
+torch is always ahead, so it writes each to a file before minigrad needs it.
+"""
+
+import io
+import os
+import sys
+import time
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+from minigrad.cli.script import written_by_user
+
+CLOCKS = ("time", "perf_counter", "monotonic", "process_time")
+
+
+class Clock:
+    """Passes each reading that the script itself takes through `adjust`."""
+
+    def __init__(self, adjust: Callable[[Any], Any]) -> None:
+        self.was_read = False
+        self._adjust = adjust
+        for name in (*CLOCKS, *(f"{name}_ns" for name in CLOCKS)):
+            setattr(time, name, self._watch(getattr(time, name)))
+
+    def _watch(self, clock: Callable[[], Any]) -> Callable[[], Any]:
+        @staticmethod  # type: ignore[misc]  # like a builtin, it must not turn into a method
+        @wraps(clock)
+        def read() -> Any:
+            caller = sys._getframe().f_back
+            if caller is None or not written_by_user(caller.f_code.co_filename):
+                return clock()
+            self.was_read = True
+            return self._adjust(clock())
+
+        return read
+
+
+class _CopiedInput(io.RawIOBase):
+    def __init__(self, copy: Path) -> None:
+        self._copy = copy.open("wb", buffering=0)
+
+    def readable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 0
+
+    def readinto(self, buffer: Any) -> int:
+        count = os.readv(0, [buffer])
+        self._copy.write(buffer[:count])
+        return count
+
+
+def record(folder: Path) -> Clock:
+    """Keep what this process reads from standard input and from the clocks."""
+    sys.stdin = io.TextIOWrapper(io.BufferedReader(_CopiedInput(folder / "stdin")), "utf-8")
+    readings = (folder / "clock").open("w", buffering=1)
+
+    def keep(reading: float) -> float:
+        print(reading, file=readings)
+        return reading
+
+    return Clock(keep)
+
+
+def play_back(folder: Path) -> Clock:
+    """Give this process what `record` kept."""
+    sys.stdin = (folder / "stdin").open(encoding="utf-8")
+    readings = (folder / "clock").open()
+
+    def replace(reading: float) -> float:
+        kept = readings.readline()
+        if not kept:  # the runs have parted, and this one reads the clock more often
+            return reading
+        return type(reading)(float(kept) if "." in kept else int(kept))
+
+    return Clock(replace)

@@ -1,0 +1,162 @@
+"""The outputs side by side, then the verdict."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from minigrad.cli.compare import printed
+from minigrad.cli.compare.events import Failure, Findings, Run
+from minigrad.cli.compare.judge import TOLERANCE
+from minigrad.cli.compare.printed import Row
+
+AGREE, DIFFER, COULD_NOT = 0, 1, 2
+FIRST_ROWS, LAST_ROWS, DIFFERING_ROWS = 60, 20, 10
+LONGEST_CELL = 2000  # characters
+
+
+def report(ours: Run, theirs: Run) -> int:
+    """Print the report, and return the exit status."""
+    console = Console(highlight=False, markup=False, emoji=False)
+    shown, first_difference = _select(printed.rows(ours, theirs))
+    if shown:
+        console.print(_side_by_side(shown, theirs.version))
+    status, headline, details = _verdict(ours, theirs, first_difference, bool(shown))
+    # Not wrapped by us, so that a name or a phrase can be searched for in a log.
+    console.print(headline, style=f"bold {('green', 'red', 'yellow')[status]}", soft_wrap=True)
+    for paragraph in details:
+        console.print(paragraph, soft_wrap=True)
+    if notes := _notes(ours):
+        console.print("\n" + "\n".join(notes), style="dim", soft_wrap=True)
+    return status
+
+
+def _select(rows: Iterable[Row]) -> tuple[list[tuple[int, Row]], Row | None]:
+    """The numbered rows worth showing: the start, the end, and the first few that differ."""
+    kept: dict[int, Row] = {}
+    differing: list[Row] = []
+    last: deque[tuple[int, Row]] = deque(maxlen=LAST_ROWS)
+    for number, row in enumerate(rows):
+        if not row.agree and len(differing) < DIFFERING_ROWS:
+            differing.append(row)
+            kept[number] = row
+        elif number < FIRST_ROWS:
+            kept[number] = row
+        last.append((number, row))
+    return sorted((kept | dict(last)).items()), next(iter(differing), None)
+
+
+def _side_by_side(rows: list[tuple[int, Row]], torch_version: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, expand=True, pad_edge=False)
+    table.add_column("", width=1)
+    table.add_column("minigrad", ratio=1, overflow="fold")
+    table.add_column(f"torch {torch_version}", ratio=1, overflow="fold")
+    expected = 0
+    for number, row in rows:
+        if number > expected:
+            table.add_row("", *[f"... {number - expected} more ..."] * 2, style="dim")
+        cells = [Text.from_ansi(_shorten(text or "")) for text in (row.ours, row.theirs)]
+        table.add_row("" if row.agree else "!", *cells, style="" if row.agree else "red")
+        expected = number + 1
+    return table
+
+
+def _shorten(text: str) -> str:
+    return text if len(text) <= LONGEST_CELL else text[:LONGEST_CELL] + " ..."
+
+
+def _verdict(
+    ours: Run, theirs: Run, difference: Row | None, printed_anything: bool
+) -> tuple[int, str, list[str]]:
+    found = ours.findings
+    same_ending = _same_ending(ours, theirs)
+    endings = [] if same_ending and not ours.failure else [_ending(ours), _ending(theirs)]
+    # When one run fails, that the other goes further is no news.
+    if found.parting and (same_ending or not found.ran_out):
+        where, *faults = found.parting.splitlines()
+        return DIFFER, f"The engines differ. They first part {where}", faults + endings
+    for run in (ours, theirs):
+        if run.failure and run.failure.lacking and not same_ending:
+            reason = f"Could not compare: the script uses something that {run.engine} lacks."
+            return COULD_NOT, reason, endings
+    if not same_ending:
+        return DIFFER, "The engines differ: the script does not end the same way.", endings
+    if difference:
+        texts = {"minigrad:": difference.ours, "torch:": difference.theirs}
+        lines = [f"  {name:9} {_shorten(text or '(nothing)')}" for name, text in texts.items()]
+        headline = f"The engines differ. They first part at line {difference.line} of the output:"
+        return DIFFER, headline, lines + endings
+    return AGREE, "The engines agree.", _agreement(ours, printed_anything) + endings
+
+
+def _same_ending(ours: Run, theirs: Run) -> bool:
+    mine, other = ours.failure, theirs.failure
+    if mine is None or other is None:
+        return mine is other and ours.status == theirs.status
+    same_words = not mine.own or printed.same_text(mine.message, other.message)
+    return (mine.kind, mine.place) == (other.kind, other.place) and same_words
+
+
+def _ending(run: Run) -> str:
+    if run.failure is None:
+        return f"  On {run.engine} it ends with exit status {run.status}."
+    return f"  On {run.engine} it raises {_describe(run.failure)}"
+
+
+def _describe(failure: Failure) -> str:
+    place = failure.place and f" ({failure.place})"
+    return f"{failure.kind}{place}: {_shorten(failure.message)}".removesuffix(": ")
+
+
+def _agreement(ours: Run, printed_anything: bool) -> list[str]:
+    found = ours.findings
+    lines = []
+    if found.backwards or found.steps:
+        lines.append(
+            f"  {_count(found.backwards, 'backward pass', 'es')} and "
+            f"{_count(found.steps, 'optimizer step')} match, "
+            f"to a relative tolerance of {TOLERANCE:.0e} in each."
+        )
+    if found.largest_gaps:
+        gaps = ", ".join(f"{what} {gap:.1e}" for what, gap in found.largest_gaps.items())
+        lines.append(f"  Largest relative gaps: {gaps}.")
+    if found.ties:
+        lines.append(_ties(found))
+    if printed_anything:
+        lines.append(
+            "  The printed output matches: numbers to their last printed digit, or to a tolerance "
+            f"of {printed.relative_tolerance(ours):.0e} relative "
+            f"or {printed.ABSOLUTE:.0e} absolute."
+        )
+    if ours.failure:
+        lines.append("  Both stop with the same exception, so the rest of the script did not run.")
+    return lines or ["  But the script printed nothing and ran no backward pass to compare."]
+
+
+def _ties(found: Findings) -> str:
+    return (
+        f"  In {_count(found.ties, 'pass', 'es')} the gradients were up to "
+        f"{found.largest_tie:.2%} apart for a moment, as when rounding tips a tie in a ReLU or a "
+        "max. torch does the same from one CPU to another."
+    )
+
+
+def _notes(ours: Run) -> list[str]:
+    notes = []
+    if ours.findings.parting and not ours.findings.ran_out:
+        notes.append("Steps count from 1. From there on, each engine ran on its own.")
+    if ours.findings.copied:
+        notes.append(
+            "After each step that matched, minigrad went on from torch's numbers, so that rounding "
+            "could not grow. Under `minigrad run` it can, and later figures may be further apart."
+        )
+    if ours.read_clock:
+        notes.append("minigrad was given torch's clock readings: these are not its own timings.")
+    return notes
+
+
+def _count(number: int, noun: str, plural: str = "s") -> str:
+    return f"{number} {noun}{'' if number == 1 else plural}"
