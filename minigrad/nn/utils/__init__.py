@@ -1,0 +1,39 @@
+"""Gradient clipping, and parameters as one vector."""
+
+import sys
+from typing import NoReturn
+
+from minigrad.base.errors import missing
+from minigrad.compat.stand_in import StandIn
+from minigrad.nn.utils.clip_grad import (
+    clip_grad_norm,
+    clip_grad_norm_,
+    clip_grad_value_,
+    clip_grads_with_norm_,
+    get_total_norm,
+)
+from minigrad.nn.utils.convert_parameters import parameters_to_vector, vector_to_parameters
+
+__all__ = [
+    "clip_grad_norm",
+    "clip_grad_norm_",
+    "clip_grad_value_",
+    "clip_grads_with_norm_",
+    "get_total_norm",
+    "parameters_to_vector",
+    "vector_to_parameters",
+]
+
+# Scripts often import these without using them.
+parametrizations = sys.modules[f"{__name__}.parametrizations"] = StandIn(
+    "torch.nn.utils.parametrizations"
+)
+parametrize = sys.modules[f"{__name__}.parametrize"] = StandIn("torch.nn.utils.parametrize")
+prune = sys.modules[f"{__name__}.prune"] = StandIn("torch.nn.utils.prune")
+rnn = sys.modules[f"{__name__}.rnn"] = StandIn("torch.nn.utils.rnn")
+spectral_norm = sys.modules[f"{__name__}.spectral_norm"] = StandIn("torch.nn.utils.spectral_norm")
+weight_norm = sys.modules[f"{__name__}.weight_norm"] = StandIn("torch.nn.utils.weight_norm")
+
+
+def __getattr__(name: str) -> NoReturn:
+    raise missing("torch.nn.utils", name)
