@@ -97,7 +97,9 @@ def gradgradcheck(
     if grad_outputs is None:
         uniform = np.random.default_rng(0).uniform
         arrays = [y._array for y in _tracked(_tupled(func(*inputs)))]
-        grad_outputs = [wrap(uniform(-1, 1, y.shape).astype(y.dtype)).requires_grad_() for y in arrays]
+        grad_outputs = [
+            wrap(uniform(-1, 1, y.shape).astype(y.dtype)).requires_grad_() for y in arrays
+        ]
 
     def backward_pass(*arguments: Any) -> list[Any]:
         own, seeds = arguments[: len(inputs)], arguments[len(inputs) :]

@@ -52,7 +52,9 @@ def run_tensor_hooks(node: Node, grads: list[Grad]) -> list[Grad]:
     return grads
 
 
-def _run_node(node: Node, grads: list[Grad], edges: Sequence[Edge], create_graph: bool) -> list[Any]:
+def _run_node(
+    node: Node, grads: list[Grad], edges: Sequence[Edge], create_graph: bool
+) -> list[Any]:
     """The node itself, from tensors to tensors, under the eyes of anomaly mode and the tracer."""
 
     def run() -> list[Any]:

@@ -68,13 +68,13 @@ class NodeHooks:
 class Tracer(Protocol):
     """Stands between the engine and each thing it runs, while it is set as `state.tracer`."""
 
-    def run_hook(self, kind: str, node: Node, hook: Hook, arguments: Sequence[Any]) -> Any:
+    def run_hook(self, kind: str, node: Node | None, hook: Hook, arguments: Sequence[Any]) -> Any:
         """Return `hook(*arguments)`."""
 
     def run_node(self, node: Node, grads: Sequence[Any], run: Callable[[], Any]) -> Any:
         """Return `run()`, which is the node's backward on `grads`."""
 
 
-def call_hook(kind: str, node: Node, hook: Hook, *arguments: Any) -> Any:
+def call_hook(kind: str, node: Node | None, hook: Hook, *arguments: Any) -> Any:
     tracer: Tracer | None = state.tracer
     return hook(*arguments) if tracer is None else tracer.run_hook(kind, node, hook, arguments)

@@ -11,6 +11,7 @@ parameters say, by name, what forward has to keep for it:
     any other   a keyword option of the call, such as `dim`
 
 An input that has no gradient, such as a mask, comes last and has None for its formula.
+Inputs after the declared ones, such as any number of index tensors, are always saved.
 
 Formulas use only operators and other Ops. An Op given bare arrays just runs its kernel, so the
 same formula runs on arrays in a plain backward pass and on tensors under create_graph.
@@ -22,13 +23,20 @@ from __future__ import annotations
 import contextvars
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
 from minigrad.autograd.node import Edge, Grad, Node
 from minigrad.autograd.saved import Saved, saved_by
-from minigrad.autograd.tensor_base import TensorBase, as_tensor, gradient_edge, is_recorded, wrap
+from minigrad.autograd.tensor_base import (
+    TensorBase,
+    array_of,
+    as_tensor,
+    gradient_edge,
+    is_recorded,
+    wrap,
+)
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
@@ -42,7 +50,11 @@ QUIET.run(np.seterr, all="ignore")
 
 
 class Op:
-    def __init__(self, name: str, kernel: Callable[..., Any], /, **formulas: Formula | None) -> None:
+    order: Literal["C", "K"] = "C"  # results are contiguous; "K" keeps the kernel's layout
+
+    def __init__(
+        self, name: str, kernel: Callable[..., Any], /, **formulas: Formula | None
+    ) -> None:
         self.name, self.kernel, self.formulas = name, kernel, formulas
         self.derivatives = [
             (formula, formula.__code__.co_varnames[: formula.__code__.co_argcount])
@@ -51,7 +63,7 @@ class Op:
         ]
         self._plans: dict[tuple[bool, ...], _Plan] = {}
 
-    def named(self, name: str) -> Op:
+    def named(self, name: str) -> Self:
         """The same operation, with another name on its nodes."""
         return type(self)(name, self.kernel, **self.formulas)
 
@@ -67,8 +79,9 @@ class Op:
             arrays.append(value)
         if not has_tensor:
             return self.kernel(*arrays, **options)
+        array = QUIET.copy().run(self.kernel, *arrays, **options)
         # asarray, because NumPy returns a 0-d result as a scalar, which cannot be written to.
-        result = wrap(np.asarray(QUIET.copy().run(self.kernel, *arrays, **options)))
+        result = wrap(np.asarray(array, order=self.order))
         if self.derivatives and is_recorded(inputs):
             self.record(inputs, options, result)
         return result
@@ -86,6 +99,8 @@ class Op:
         for name, position in plan.shapes:
             options[name] = np.shape(inputs[position])
         saved = [Saved(name, inputs[position]) for name, position in plan.inputs]
+        for undeclared in inputs[len(self.formulas) :]:
+            saved.append(Saved("index", undeclared))
         if plan.output:
             saved.append(Saved("out", result, is_output=True))
         node.saved = saved
@@ -96,7 +111,9 @@ class _Plan:
     """What to keep, given which inputs need a gradient. `x * 2` keeps the 2 and not the `x`."""
 
     def __init__(self, op: Op, live: tuple[bool, ...]) -> None:
-        asked = {name for (_, names), needed in zip(op.derivatives, live) if needed for name in names}
+        asked = {
+            name for (_, names), needed in zip(op.derivatives, live) if needed for name in names
+        }
         inputs = list(enumerate(op.formulas))
         self.inputs = [(name, i) for i, name in inputs if name in asked]
         self.shapes = [(f"{name}_shape", i) for i, name in inputs if f"{name}_shape" in asked]
@@ -128,6 +145,11 @@ class OpNode(Node):
     _saved_self = property(lambda self: self._peek([*self.op.formulas][0]))  # noqa: RUF015
     _saved_other = _saved_mat2 = property(lambda self: self._peek([*self.op.formulas][-1]))
     _saved_result = property(lambda self: self._peek("out"))
+
+
+def no_slope(g: Grad) -> np.ndarray:
+    """The formula for an input that the result does not follow, such as that of `floor`."""
+    return np.zeros(g.shape, array_of(g).dtype)
 
 
 def link(node: Node, results: Sequence[TensorBase]) -> None:

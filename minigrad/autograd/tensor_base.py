@@ -248,7 +248,9 @@ class TensorBase:
             raise TypeError(f"Variable data has to be a tensor, but got {type(source).__name__}")
         new, old = source._array, self._array
         if self.requires_grad and new.dtype.kind != "f":
-            raise RuntimeError("data set to a tensor that requires gradients must be floating point")
+            raise RuntimeError(
+                "data set to a tensor that requires gradients must be floating point"
+            )
         if (new.shape, new.dtype) != (old.shape, old.dtype):
             self._accumulator = None  # it expects gradients of the old kind
         self._array = new

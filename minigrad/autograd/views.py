@@ -9,16 +9,18 @@ A write to either one changes both, so their histories have to follow. There are
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from minigrad.autograd.elements import INDEX, INDEX_PUT, spread
 from minigrad.autograd.grad_mode import state
 from minigrad.autograd.node import NO_EDGE, Edge, Grad, Node
 from minigrad.autograd.op import Op, link
-from minigrad.autograd.tensor_base import TensorBase, array_of, gradient_edge
+from minigrad.autograd.tensor_base import TensorBase, gradient_edge
 
 # Views whose history cannot be rebuilt from the base: (torch's words, why and what to do).
 IN_NO_GRAD = "was created in no_grad mode", "Make the view and the write in the same grad mode."
@@ -77,6 +79,8 @@ def mark_view(view: TensorBase, source: TensorBase, restriction: Any = None) -> 
 class ViewOp(Op):
     """An Op whose kernel returns the memory of its first input."""
 
+    order = "K"
+
     def __call__(self, *inputs: Any, **options: Any) -> Any:
         result = super().__call__(*inputs, **options)
         if isinstance(result, TensorBase):
@@ -106,35 +110,6 @@ class Window:
         return as_strided(memory[self.offset :], self.shape, strides)
 
 
-def _put(x: np.ndarray, values: Any, positions: np.ndarray, accumulate: bool) -> np.ndarray:
-    flat = np.array(x).flatten()
-    if accumulate:
-        np.add.at(flat, positions, values)
-    else:
-        flat[positions] = values
-    return flat.reshape(x.shape)
-
-
-def spread(g: Grad, positions: np.ndarray, shape: Sequence[int]) -> Grad:
-    """Zeros of `shape`, with `g` added at the flat `positions`: the derivative of TAKE."""
-    return PUT(np.zeros(shape, array_of(g).dtype), g, positions=positions, accumulate=True)
-
-
-TAKE: Op = Op(
-    "TakeBackward0",
-    lambda x, positions: np.reshape(x, -1)[positions],
-    x=lambda g, positions, x_shape: spread(g, positions, x_shape),
-)
-PUT: Op = Op(
-    "PutBackward0",
-    _put,
-    x=lambda g, positions, accumulate: (
-        g if accumulate else PUT(g, 0, positions=positions, accumulate=False)
-    ),
-    values=lambda g, positions: TAKE(g, positions=positions),
-)
-
-
 class AsStridedBackward0(Node):
     """A view, read directly out of its base."""
 
@@ -145,7 +120,8 @@ class AsStridedBackward0(Node):
     def backward(self, grads: list[Grad], edges: Sequence[Edge], create_graph: bool) -> list[Grad]:
         if grads[0] is None:
             return [None]
-        return [spread(grads[0], self.window.positions(), self.window.base_shape)]
+        shape = self.window.base_shape
+        return [spread(grads[0], (self.window.positions(),), (math.prod(shape),)).reshape(shape)]
 
 
 class CopySlices(Node):
@@ -164,13 +140,12 @@ class CopySlices(Node):
     def backward(self, grads: list[Grad], edges: Sequence[Edge], create_graph: bool) -> list[Grad]:
         if grads[0] is None:
             return [None] * len(edges)
-        positions = self.window.positions()
-        inside = TAKE(grads[0], positions=positions)
-        old, *others = self.write.backward([inside], edges, create_graph)
+        flat, inside = grads[0].reshape(-1), (self.window.positions(),)
+        old, *others = self.write.backward([INDEX(flat, key=inside)], edges, create_graph)
         if edges[0] == NO_EDGE:
             return [None, *others]
-        old = 0 if old is None else old
-        return [PUT(grads[0], old, positions=positions, accumulate=False), *others]
+        flat = INDEX_PUT(flat, 0 if old is None else old, key=inside, accumulate=False)
+        return [flat.reshape(self.window.base_shape), *others]
 
     def release(self) -> None:
         self.write.saved = None  # as in torch, even a write that saved nothing runs only once

@@ -13,7 +13,7 @@ import numpy as np
 
 from minigrad.autograd.grad_mode import state
 from minigrad.autograd.node import Node
-from minigrad.autograd.op import QUIET, Op, link
+from minigrad.autograd.op import QUIET, Op, link, no_slope
 from minigrad.autograd.tensor_base import (
     TensorBase,
     array_of,
@@ -33,7 +33,7 @@ _KINDS = {"b": 0, "u": 1, "i": 1, "f": 2}
 COPY = Op(
     "CopyBackwards",
     lambda old, new, out: np.copyto(out, new, casting="unsafe"),
-    old=lambda g: np.zeros(g.shape, array_of(g).dtype),
+    old=no_slope,
     new=lambda g: g,
 )
 
@@ -85,7 +85,12 @@ def check_overlap(target: TensorBase, sources: Sequence[Any]) -> None:
             other = source._array
             same = other.ctypes.data == array.ctypes.data and other.size == array.size
             same = same and other.strides == array.strides
-            if not same and other.flags.forc and array.flags.forc and np.shares_memory(array, other):
+            if (
+                not same
+                and other.flags.forc
+                and array.flags.forc
+                and np.shares_memory(array, other)
+            ):
                 raise RuntimeError(
                     "some elements of the input tensor and the written-to tensor refer to a single "
                     "memory location. clone() the input before writing."

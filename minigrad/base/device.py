@@ -70,7 +70,9 @@ def check_device(requested: Any) -> None:
         raise unsupported(f"the device '{device(requested)}': it runs on the CPU only")
 
 
-def check_placement(device: Any = None, layout: Any = None, pin_memory: bool | None = False) -> None:
+def check_placement(
+    device: Any = None, layout: Any = None, pin_memory: bool | None = False
+) -> None:
     """Refuse the storage options of a factory function that minigrad cannot honour."""
     check_device(device)
     if layout not in (None, strided):

@@ -1,0 +1,47 @@
+"""Reading and writing chosen elements. Each is the other's derivative.
+
+Views need this pair, and so does every operation that only picks or places elements.
+`key` is a NumPy index: a tuple of slices, integers and arrays.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minigrad.autograd.node import Grad
+from minigrad.autograd.op import Op
+from minigrad.autograd.tensor_base import array_of
+
+Key = tuple[Any, ...]
+
+
+def _put(
+    x: np.ndarray, values: Any, *_: Any, key: Key, accumulate: bool, out: np.ndarray | None = None
+) -> np.ndarray:
+    out = np.array(x) if out is None else out
+    if accumulate:
+        np.add.at(out, key, values)  # unlike `+=`, this adds once for each repeat of an index
+    else:
+        out[key] = values
+    return out
+
+
+def spread(g: Grad, key: Key, shape: Sequence[int]) -> Grad:
+    """Zeros of `shape`, with `g` added at `key`."""
+    may_repeat = any(isinstance(item, np.ndarray) and item.dtype.kind != "b" for item in key)
+    zeros = np.broadcast_to(np.zeros((), array_of(g).dtype), shape)
+    return INDEX_PUT(zeros, g, key=key, accumulate=may_repeat)
+
+
+INDEX: Op = Op(
+    "IndexBackward0",
+    lambda x, *_, key: x[key],
+    x=lambda g, key, x_shape: spread(g, key, x_shape),
+)
+INDEX_PUT: Op = Op(
+    "IndexPutBackward0",
+    _put,
+    x=lambda g, key, accumulate: g if accumulate else INDEX_PUT(g, 0, key=key, accumulate=False),
+    values=lambda g, key: INDEX(g, key=key),
+)

@@ -1,0 +1,144 @@
+"""Copying: into new memory, into another dtype, or into an existing tensor."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad.autograd.op import no_slope
+from minigrad.autograd.tensor_base import TensorBase
+from minigrad.autograd.writes import COPY, check_overlap, overwrite
+from minigrad.base import dtypes
+from minigrad.base.device import channels_last, check_device, contiguous_format, preserve_format
+from minigrad.base.device import device as Device
+from minigrad.base.size import broadcast_shapes, broadcasts_to
+from minigrad.ops.arguments import number, torch_api
+from minigrad.ops.promotion import Pointwise
+
+if TYPE_CHECKING:
+    from minigrad.tensors.tensor import Tensor
+
+__all__ = ["clone"]
+
+_TO_CHANNELS_LAST, _FROM_CHANNELS_LAST = (0, 2, 3, 1), (0, 3, 1, 2)
+
+
+def _copy(x: np.ndarray, dtype: np.dtype, layout: Any) -> np.ndarray:
+    if layout is channels_last:
+        return x.transpose(_TO_CHANNELS_LAST).astype(dtype, "C").transpose(_FROM_CHANNELS_LAST)
+    return x.astype(dtype, "C" if layout is contiguous_format or 0 in x.strides else "K")
+
+
+CLONE = Pointwise("CloneBackward0", _copy, x=lambda g: g)
+TO = CLONE.named("ToCopyBackward0")
+FILL = Pointwise("FillBackward2", lambda old, value, out: out.fill(value), old=no_slope)
+FILL_WITH_TENSOR = COPY.named("FillBackward3")
+ZERO = FILL.named("ZeroBackward0")
+
+
+def _checked_format(input: Tensor, memory_format: Any) -> Any:
+    if memory_format not in (None, preserve_format, contiguous_format, channels_last):
+        raise TypeError(f"argument 'memory_format' must be a memory format, not {memory_format!r}")
+    if memory_format is channels_last and input._array.ndim != 4:
+        raise RuntimeError("required rank 4 tensor to use channels_last format")
+    return memory_format
+
+
+@torch_api
+def clone(input: Tensor, *, memory_format: Any = None) -> Tensor:
+    """A copy in new memory. Unlike `detach()`, it stays in the graph."""
+    return CLONE(input, dtype=input._array.dtype, layout=_checked_format(input, memory_format))
+
+
+def is_contiguous(input: Tensor, memory_format: Any = contiguous_format) -> bool:
+    """Whether the elements lie in memory in reading order, without gaps."""
+    array = input._array
+    if memory_format is channels_last:
+        return array.ndim == 4 and array.transpose(_TO_CHANNELS_LAST).flags.c_contiguous
+    return array.flags.c_contiguous
+
+
+def contiguous(input: Tensor, memory_format: Any = contiguous_format) -> Tensor:
+    """This tensor if it is contiguous, and otherwise a copy that is."""
+    if is_contiguous(input, memory_format):
+        return input
+    return clone(input, memory_format=memory_format)
+
+
+def to(
+    input: Tensor,
+    *args: Any,
+    dtype: Any = None,
+    device: Any = None,
+    non_blocking: bool = False,
+    copy: bool = False,
+    memory_format: Any = None,
+) -> Tensor:
+    """Convert to a dtype, a device (only "cpu"), or those of another tensor.
+
+    If nothing changes this is the tensor itself. Otherwise it is a new tensor, and not a leaf.
+    """
+    flags = [argument for argument in args if isinstance(argument, bool)]
+    copy = copy or flags[1:] == [True]  # the first is non_blocking, and the CPU never waits
+    for argument in args[: len(args) - len(flags)]:
+        if isinstance(argument, TensorBase):
+            dtype = dtypes.dtype_of(argument._array.dtype)
+        elif isinstance(argument, str | int | Device):
+            device = argument
+        elif argument is not None:
+            dtype = argument
+    check_device(device)
+    target = input._array.dtype if dtype is None else dtypes.to_numpy(dtype)
+    layout = _checked_format(input, memory_format)
+    laid_out = layout in (None, preserve_format) or is_contiguous(input, layout)
+    if target == input._array.dtype and laid_out and not copy:
+        return input
+    return TO(input if target.kind == "f" else input.detach(), dtype=target, layout=layout)
+
+
+def type_as(input: Tensor, other: Tensor) -> Tensor:
+    """Convert to the dtype of `other`."""
+    return to(input, other.dtype)
+
+
+@torch_api
+def copy_(input: Tensor, src: Tensor | float, non_blocking: bool = False) -> Tensor:
+    """Overwrite this tensor with `src`, broadcasting and casting it."""
+    shape = input._array.shape
+    if isinstance(src, int | float):
+        return fill_(input, src)
+    if not broadcasts_to(src._array.shape, shape):
+        raise RuntimeError(
+            f"output with shape {list(shape)} doesn't match the broadcast shape "
+            f"{list(broadcast_shapes(shape, src._array.shape))}"
+        )
+    check_overlap(input, [src])
+    return overwrite(COPY, input, src)
+
+
+def fitted(value: Any, dtype: np.dtype) -> np.ndarray:
+    """A number as a 0-d array of `dtype`; an error if it is too large for that."""
+    value = number(value)
+    if dtype.kind == "f":
+        fits = not float(np.finfo(dtype).max) < abs(value) < np.inf
+    else:  # torch lets -1 stand for 255 in a uint8
+        limits = np.iinfo(dtype) if dtype.kind != "b" else None
+        fits = limits is None or (limits.min or -limits.max) <= value <= limits.max
+    if not fits:
+        raise RuntimeError(f"value cannot be converted to type {dtype} without overflow: {value}")
+    return np.array(value).astype(dtype)
+
+
+def fill_(input: Tensor, value: Tensor | float) -> Tensor:
+    """Overwrite every element with `value`."""
+    if not isinstance(value, TensorBase):
+        return overwrite(FILL, input, value=fitted(value, input._array.dtype))
+    if value._array.ndim:
+        raise RuntimeError(f"fill_ only supports 0-dimension value tensor, not {value.shape}")
+    return overwrite(FILL_WITH_TENSOR, input, value)
+
+
+def zero_(input: Tensor) -> Tensor:
+    """Overwrite every element with zero."""
+    return overwrite(ZERO, input, value=0)

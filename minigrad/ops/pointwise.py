@@ -1,0 +1,284 @@
+"""Functions of one element."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minigrad.autograd.op import no_slope
+from minigrad.ops.arguments import torch_api
+from minigrad.ops.conversion import clone
+from minigrad.ops.promotion import Pointwise, floats
+
+if TYPE_CHECKING:
+    from minigrad.tensors.tensor import Tensor
+
+__all__ = [
+    "abs",
+    "acos",
+    "asin",
+    "atan",
+    "ceil",
+    "cos",
+    "cosh",
+    "erf",
+    "exp",
+    "expm1",
+    "floor",
+    "log",
+    "log1p",
+    "log2",
+    "log10",
+    "nan_to_num",
+    "neg",
+    "reciprocal",
+    "relu",
+    "round",
+    "rsqrt",
+    "sigmoid",
+    "sign",
+    "sin",
+    "sinh",
+    "sqrt",
+    "tan",
+    "tanh",
+    "trunc",
+]
+
+
+def _erf(x: np.ndarray) -> np.ndarray:
+    """NumPy has no erf, so this goes through Python's, element by element."""
+    return np.fromiter(map(math.erf, np.ravel(x).tolist()), x.dtype, x.size).reshape(x.shape)
+
+
+def _keep_where(g: np.ndarray, keep: np.ndarray) -> np.ndarray:
+    """`np.where(keep, g, 0)`, several times faster: as an integer, `g * 0` is 0 even for NaN."""
+    bits = np.asarray(g).view(f"i{g.itemsize}")
+    return np.asarray(bits * keep).view(g.dtype)
+
+
+KEEP_WHERE: Pointwise = Pointwise(
+    "ThresholdBackwardBackward0", _keep_where, x=lambda g, keep: KEEP_WHERE(g, keep), keep=None
+)
+NEG = Pointwise("NegBackward0", np.negative, x=lambda g: -g)
+ABS = Pointwise("AbsBackward0", np.abs, x=lambda g, x: g * SIGN(x))
+SIGN = Pointwise("SignBackward0", lambda x: (x > 0).astype(x.dtype) - (x < 0), x=no_slope)
+RELU = Pointwise(
+    "ReluBackward0", lambda x: np.maximum(x, 0), x=lambda g, out: KEEP_WHERE(g, ~(out <= 0))
+)
+RECIPROCAL = Pointwise("ReciprocalBackward0", np.reciprocal, x=lambda g, out: -g * (out * out))
+SQRT = Pointwise("SqrtBackward0", np.sqrt, x=lambda g, out: g / (2 * out))
+RSQRT = Pointwise("RsqrtBackward0", lambda x: 1 / np.sqrt(x), x=lambda g, out: -0.5 * g * out**3)
+EXP = Pointwise("ExpBackward0", np.exp, x=lambda g, out: g * out)
+EXPM1 = Pointwise("Expm1Backward0", np.expm1, x=lambda g, out: g * (out + 1))
+LOG = Pointwise("LogBackward0", np.log, x=lambda g, x: g / x)
+LOG1P = Pointwise("Log1pBackward0", np.log1p, x=lambda g, x: g / (x + 1))
+LOG2 = Pointwise("Log2Backward0", np.log2, x=lambda g, x: g / (x * math.log(2)))
+LOG10 = Pointwise("Log10Backward0", np.log10, x=lambda g, x: g / (x * math.log(10)))
+SIN: Pointwise = Pointwise("SinBackward0", np.sin, x=lambda g, x: g * COS(x))
+COS: Pointwise = Pointwise("CosBackward0", np.cos, x=lambda g, x: g * -SIN(x))
+TAN = Pointwise("TanBackward0", np.tan, x=lambda g, out: g * (1 + out * out))
+ASIN = Pointwise("AsinBackward0", np.arcsin, x=lambda g, x: g * RSQRT(1 - x * x))
+ACOS = Pointwise("AcosBackward0", np.arccos, x=lambda g, x: -g * RSQRT(1 - x * x))
+ATAN = Pointwise("AtanBackward0", np.arctan, x=lambda g, x: g / (1 + x * x))
+SINH: Pointwise = Pointwise("SinhBackward0", np.sinh, x=lambda g, x: g * COSH(x))
+COSH: Pointwise = Pointwise("CoshBackward0", np.cosh, x=lambda g, x: g * SINH(x))
+TANH = Pointwise("TanhBackward0", np.tanh, x=lambda g, out: g * (1 - out * out))
+SIGMOID = Pointwise(
+    "SigmoidBackward0", lambda x: 1 / (1 + np.exp(-x)), x=lambda g, out: g * (1 - out) * out
+)
+ERF = Pointwise("ErfBackward0", _erf, x=lambda g, x: g * EXP(-(x * x)) * (2 / math.sqrt(math.pi)))
+FLOOR = Pointwise("FloorBackward0", np.floor, x=no_slope)
+CEIL = Pointwise("CeilBackward0", np.ceil, x=no_slope)
+TRUNC = Pointwise("TruncBackward0", np.trunc, x=no_slope)
+ROUND = Pointwise("RoundBackward0", np.round, x=no_slope)
+ROUND_TO_DECIMALS = ROUND.named("RoundBackward1")
+NAN_TO_NUM = Pointwise("NanToNumBackward0", np.nan_to_num, x=lambda g, x: g * (ABS(x) < math.inf))
+
+
+def _no_bools(name: str, input: Tensor) -> Tensor:
+    if input._array.dtype.kind == "b":
+        raise RuntimeError(f"{name} on a bool tensor is not supported. To invert a mask, use `~`.")
+    return input
+
+
+@torch_api
+def neg(input: Tensor) -> Tensor:
+    """`-input`."""
+    return NEG(_no_bools("neg", input))
+
+
+@torch_api
+def abs(input: Tensor) -> Tensor:
+    """The absolute value. Its slope at 0 is taken as 0."""
+    return ABS(_no_bools("abs", input))
+
+
+@torch_api
+def sign(input: Tensor) -> Tensor:
+    """-1, 0 or 1."""
+    return clone(input) if input._array.dtype.kind == "b" else SIGN(input)
+
+
+@torch_api
+def relu(input: Tensor) -> Tensor:
+    """`max(input, 0)`. Its slope at 0 is taken as 0."""
+    return RELU(_no_bools("relu", input))
+
+
+@torch_api
+def reciprocal(input: Tensor) -> Tensor:
+    """`1 / input`."""
+    return RECIPROCAL(floats(input))
+
+
+@torch_api
+def sqrt(input: Tensor) -> Tensor:
+    """The square root. Its slope at 0 is infinite."""
+    return SQRT(floats(input))
+
+
+@torch_api
+def rsqrt(input: Tensor) -> Tensor:
+    """`1 / sqrt(input)`."""
+    return RSQRT(floats(input))
+
+
+@torch_api
+def exp(input: Tensor) -> Tensor:
+    """e to the power of each element."""
+    return EXP(floats(input))
+
+
+@torch_api
+def expm1(input: Tensor) -> Tensor:
+    """`exp(input) - 1`, accurate near 0."""
+    return EXPM1(floats(input))
+
+
+@torch_api
+def log(input: Tensor) -> Tensor:
+    """The natural logarithm."""
+    return LOG(floats(input))
+
+
+@torch_api
+def log1p(input: Tensor) -> Tensor:
+    """`log(1 + input)`, accurate near 0."""
+    return LOG1P(floats(input))
+
+
+@torch_api
+def log2(input: Tensor) -> Tensor:
+    """The logarithm to base 2."""
+    return LOG2(floats(input))
+
+
+@torch_api
+def log10(input: Tensor) -> Tensor:
+    """The logarithm to base 10."""
+    return LOG10(floats(input))
+
+
+@torch_api
+def sin(input: Tensor) -> Tensor:
+    """The sine."""
+    return SIN(floats(input))
+
+
+@torch_api
+def cos(input: Tensor) -> Tensor:
+    """The cosine."""
+    return COS(floats(input))
+
+
+@torch_api
+def tan(input: Tensor) -> Tensor:
+    """The tangent."""
+    return TAN(floats(input))
+
+
+@torch_api
+def asin(input: Tensor) -> Tensor:
+    """The inverse sine."""
+    return ASIN(floats(input))
+
+
+@torch_api
+def acos(input: Tensor) -> Tensor:
+    """The inverse cosine."""
+    return ACOS(floats(input))
+
+
+@torch_api
+def atan(input: Tensor) -> Tensor:
+    """The inverse tangent."""
+    return ATAN(floats(input))
+
+
+@torch_api
+def sinh(input: Tensor) -> Tensor:
+    """The hyperbolic sine."""
+    return SINH(floats(input))
+
+
+@torch_api
+def cosh(input: Tensor) -> Tensor:
+    """The hyperbolic cosine."""
+    return COSH(floats(input))
+
+
+@torch_api
+def tanh(input: Tensor) -> Tensor:
+    """The hyperbolic tangent."""
+    return TANH(floats(input))
+
+
+@torch_api
+def sigmoid(input: Tensor) -> Tensor:
+    """`1 / (1 + exp(-input))`."""
+    return SIGMOID(floats(input))
+
+
+@torch_api
+def erf(input: Tensor) -> Tensor:
+    """The Gaussian error function."""
+    return ERF(floats(input))
+
+
+@torch_api
+def floor(input: Tensor) -> Tensor:
+    """Round down."""
+    return FLOOR(_no_bools("floor", input))
+
+
+@torch_api
+def ceil(input: Tensor) -> Tensor:
+    """Round up."""
+    return CEIL(_no_bools("ceil", input))
+
+
+@torch_api
+def trunc(input: Tensor) -> Tensor:
+    """Round toward zero."""
+    return TRUNC(_no_bools("trunc", input))
+
+
+@torch_api
+def round(input: Tensor, *, decimals: int | None = None) -> Tensor:
+    """Round to the nearest; halves go to the even neighbour."""
+    if decimals is not None:
+        return ROUND_TO_DECIMALS(input, decimals=decimals)
+    return ROUND(input) if _no_bools("round", input).is_floating_point() else clone(input)
+
+
+@torch_api
+def nan_to_num(
+    input: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> Tensor:
+    """Replace NaN and the infinities; by default with 0 and the largest finite numbers."""
+    if input._array.dtype.kind != "f":
+        return clone(input)
+    return NAN_TO_NUM(input, nan=nan or 0.0, posinf=posinf, neginf=neginf)

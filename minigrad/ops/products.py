@@ -1,0 +1,150 @@
+"""Products of vectors and matrices."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad.autograd.op import Op
+from minigrad.base.size import broadcast_shapes, broadcasts_to
+from minigrad.ops.arguments import number, require_same_dtype, torch_api
+from minigrad.ops.arithmetic import mul
+from minigrad.ops.shape import UNSAFE_VIEW, expand, reshape, unsqueeze
+
+if TYPE_CHECKING:
+    from minigrad.tensors.tensor import Tensor
+
+__all__ = ["addmm", "bmm", "dot", "matmul", "mm", "mv", "outer"]
+
+DOT = Op("DotBackward0", np.dot, a=lambda g, b: g * b, b=lambda g, a: g * a)
+MV = Op("MvBackward0", np.matmul, a=lambda g, b: g[:, None] * b, b=lambda g, a: a.T @ g)
+BMM = Op("BmmBackward0", np.matmul, a=lambda g, b: g @ b.mT, b=lambda g, a: a.mT @ g)
+
+
+def _right_slope(g: Any, a: Any, b_transposed: bool) -> Any:
+    # For `x @ weight.t()` this lays the gradient out like the weight, which saves a slow copy.
+    return (g.T @ a).T if b_transposed else a.T @ g
+
+
+MM = Op("MmBackward0", lambda a, b, b_transposed: a @ b, a=lambda g, b: g @ b.T, b=_right_slope)
+
+
+def _check(name: str, a: Tensor, b: Tensor, ranks: tuple[int, int]) -> None:
+    left, right = a._array.shape, b._array.shape
+    if (len(left), len(right)) != ranks:
+        raise RuntimeError(
+            f"{name} expects {ranks[0]}-D and {ranks[1]}-D tensors (a matrix is 2-D), but got "
+            f"{list(left)} and {list(right)}. matmul, or @, takes any number of dimensions."
+        )
+    if left[-1] != right[-2 if ranks[1] > 1 else 0] or left[:-2] != right[:-2]:
+        sizes = " and ".join("x".join(map(str, shape)) for shape in (left, right))
+        raise RuntimeError(
+            f"mat1 and mat2 shapes cannot be multiplied ({sizes}): each row of the first has to be "
+            "as long as each column of the second. For a Linear layer, that is in_features."
+        )
+    require_same_dtype(name, a, b)
+
+
+@torch_api
+def dot(input: Tensor, tensor: Tensor) -> Tensor:
+    """The inner product of two vectors."""
+    _check("dot", input, tensor, (1, 1))
+    return DOT(input, tensor)
+
+
+@torch_api
+def mv(input: Tensor, vec: Tensor) -> Tensor:
+    """A matrix times a vector."""
+    _check("mv", input, vec, (2, 1))
+    return MV(input, vec)
+
+
+@torch_api
+def mm(input: Tensor, mat2: Tensor) -> Tensor:
+    """A matrix times a matrix."""
+    _check("mm", input, mat2, (2, 2))
+    return MM(input, mat2, b_transposed=mat2._array.flags.f_contiguous)
+
+
+@torch_api
+def bmm(input: Tensor, mat2: Tensor) -> Tensor:
+    """A batch of matrices times a batch of matrices."""
+    _check("bmm", input, mat2, (3, 3))
+    return BMM(input, mat2)
+
+
+@torch_api
+def outer(input: Tensor, vec2: Tensor) -> Tensor:
+    """The matrix of all products `input[i] * vec2[j]`."""
+    if (input._array.ndim, vec2._array.ndim) != (1, 1):
+        raise RuntimeError(f"outer: Expected 1-D arguments, but got {input.shape} and {vec2.shape}")
+    return mul(reshape(input, len(input), 1), vec2)
+
+
+def _scaled(x: Any, factor: Any) -> Any:
+    return x if factor == 1 else x * factor
+
+
+def _addmm(x: Any, a: Any, b: Any, beta: Any, alpha: Any, b_transposed: bool) -> np.ndarray:
+    result = _scaled(a @ b, alpha)
+    if beta != 0:  # with beta=0, even a NaN in x is ignored
+        result += _scaled(x, beta)
+    return result
+
+
+ADDMM = Op(
+    "AddmmBackward0",
+    _addmm,
+    x=lambda g, beta: _scaled(g, beta),
+    a=lambda g, b, alpha: _scaled(g @ b.T, alpha),
+    b=lambda g, a, alpha, b_transposed: _scaled(_right_slope(g, a, b_transposed), alpha),
+)
+
+
+@torch_api
+def addmm(
+    input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1
+) -> Tensor:
+    """`beta * input + alpha * (mat1 @ mat2)`."""
+    _check("addmm", mat1, mat2, (2, 2))
+    require_same_dtype("addmm", input, mat1)
+    shape = mat1._array.shape[0], mat2._array.shape[1]
+    if not broadcasts_to(input._array.shape, shape):
+        raise RuntimeError(f"addmm: input {list(input.shape)} does not broadcast to {list(shape)}")
+    beta, alpha = number(beta), number(alpha)
+    if input._array.dtype.kind != "f":
+        beta, alpha = int(beta), int(alpha)
+    transposed = mat2._array.flags.f_contiguous
+    return ADDMM(input, mat1, mat2, beta=beta, alpha=alpha, b_transposed=transposed)
+
+
+DROP_ROW = UNSAFE_VIEW.named("SqueezeBackward4")
+
+
+@torch_api
+def matmul(input: Tensor, other: Tensor) -> Tensor:
+    """`input @ other`. Dimensions before the last two are batch dimensions, and broadcast."""
+    left, right = input._array.shape, other._array.shape
+    match len(left), len(right):
+        case (0, _) | (_, 0):
+            raise RuntimeError("both arguments to matmul need to be at least 1D. To scale, use *.")
+        case 1, 1:
+            return dot(input, other)
+        case 2, 1:
+            return mv(input, other)
+        case 2, 2:
+            return mm(input, other)
+        case 1, 2:
+            return DROP_ROW(mm(unsqueeze(input, 0), other), shape=right[1:])
+        case (_, 1) | (_, 2):  # one tall matrix is faster than a batch of small ones
+            rows = reshape(input, math.prod(left[:-1]), left[-1])
+            return UNSAFE_VIEW(matmul(rows, other), shape=left[:-1] + right[1:])
+    batch = broadcast_shapes(left[:-2], right[:-2])
+
+    def batched(x: Tensor, matrix: tuple[int, ...]) -> Tensor:
+        return reshape(expand(x, (*batch, *matrix)), (batch.numel(), *matrix))
+
+    product = bmm(batched(input, (1, *left)[-2:]), batched(other, right[-2:]))
+    return UNSAFE_VIEW(product, shape=(*batch, *left[-2:-1], right[-1]))

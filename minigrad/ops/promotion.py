@@ -1,0 +1,129 @@
+"""Which dtype a mixed operation has. torch's rules are not NumPy's.
+
+Floats beat integers, which beat bools, and no float is widened to hold an integer. Within one
+kind, a tensor with dimensions outranks a 0-d tensor, which outranks a Python number.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad.autograd.node import NO_EDGE
+from minigrad.autograd.op import QUIET, Op
+from minigrad.autograd.tensor_base import TensorBase, gradient_edge, is_recorded, stand_in, wrap
+from minigrad.base import dtypes
+from minigrad.base.errors import unsupported
+from minigrad.base.size import broadcast_shapes
+
+if TYPE_CHECKING:
+    from minigrad.tensors.tensor import Tensor
+
+    Operand = Tensor | float
+
+__all__ = ["promote_types", "result_type"]
+
+OPERAND_TYPES = (TensorBase, int, float, complex, np.generic, np.ndarray)
+_KINDS = {"b": 0, "u": 1, "i": 1, "f": 2}
+
+
+def _operand(value: Any) -> Any:
+    """A tensor or a Python number."""
+    if isinstance(value, np.ndarray):
+        dtypes.dtype_of(value.dtype)
+        return wrap(value)
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, complex):
+        raise unsupported("complex tensors")
+    if not isinstance(value, TensorBase | int | float):
+        raise TypeError(f"argument must be Tensor or Number, not {type(value).__name__}")
+    return value
+
+
+def _claim(operand: Any) -> tuple[tuple[int, int], np.dtype]:
+    """How strongly an operand asks for its dtype, and that dtype."""
+    if isinstance(operand, TensorBase):
+        dtype, rank = operand._array.dtype, 2 if operand._array.ndim else 1
+    elif isinstance(operand, float):
+        dtype, rank = dtypes.get_default_dtype().numpy, 0
+    else:
+        dtype, rank = np.dtype(bool if isinstance(operand, bool) else np.int64), 0
+    return (_KINDS[dtype.kind], rank), dtype
+
+
+def common_dtype(operands: Sequence[Any]) -> np.dtype:
+    claims = [_claim(operand) for operand in operands]
+    strongest = max(strength for strength, _ in claims)
+    return np.result_type(*(dtype for strength, dtype in claims if strength == strongest))
+
+
+def cast(operand: Any, dtype: np.dtype) -> Any:
+    """The operand as `dtype`, at the same place in the graph: the engine casts gradients back."""
+    if not isinstance(operand, TensorBase):
+        return float(operand) if dtype.kind == "f" else np.array(operand).astype(dtype)
+    if operand._array.dtype == dtype:
+        return operand
+    array = QUIET.copy().run(operand._array.astype, dtype)
+    edge = gradient_edge(operand) if dtype.kind == "f" and is_recorded([operand]) else NO_EDGE
+    return stand_in(array, edge, operand._counter)
+
+
+def floats(input: Tensor) -> Tensor:
+    """`input`, as the default float dtype if it holds integers or bools."""
+    if input._array.dtype.kind == "f":
+        return input
+    return cast(input, dtypes.get_default_dtype().numpy)
+
+
+def promote(operands: Sequence[Any], floating: bool = False) -> Sequence[Any]:
+    """Bring the operands to one dtype; with `floating`, to a float dtype."""
+    if _already_agree(operands):
+        return operands
+    operands = [_operand(value) for value in operands]
+    dtype = common_dtype(operands)
+    if floating and dtype.kind != "f":
+        dtype = dtypes.get_default_dtype().numpy
+    promoted = [cast(operand, dtype) for operand in operands]
+    if not any(isinstance(operand, TensorBase) for operand in promoted):
+        promoted[0] = wrap(np.asarray(promoted[0], dtype))
+    return promoted
+
+
+def _already_agree(operands: Sequence[Any]) -> bool:
+    """The usual case: float tensors of one dtype, and Python numbers."""
+    dtype = None
+    for operand in operands:
+        if isinstance(operand, TensorBase):
+            if dtype is not None and operand._array.dtype is not dtype:
+                return False
+            dtype = operand._array.dtype
+        elif type(operand) is not float and type(operand) is not int:
+            return False
+    return dtype is not None and dtype.kind == "f"
+
+
+class Pointwise(Op):
+    """An Op that works element by element. Its result is laid out in memory like its inputs."""
+
+    order = "K"
+
+    def apply(self, *operands: Any, floating: bool = False, **options: Any) -> Tensor:
+        """Call it as torch would: promote the operands, and explain shapes that do not fit."""
+        try:
+            return self(*promote(operands, floating), **options)
+        except ValueError:
+            broadcast_shapes(*map(np.shape, operands))
+            raise
+
+
+def result_type(tensor1: Operand, tensor2: Operand) -> dtypes.dtype:
+    """The dtype of `tensor1 + tensor2`."""
+    return dtypes.dtype_of(common_dtype([_operand(tensor1), _operand(tensor2)]))
+
+
+def promote_types(type1: dtypes.dtype, type2: dtypes.dtype) -> dtypes.dtype:
+    """The dtype that tensors of these two dtypes add up to."""
+    return result_type(wrap(np.zeros(1, type1.numpy)), wrap(np.zeros(1, type2.numpy)))

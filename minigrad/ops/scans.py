@@ -1,0 +1,131 @@
+"""Operations that run along one dimension and keep the shape: running totals and softmax."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad.autograd.op import Op
+from minigrad.base import dtypes
+from minigrad.base.size import Shape, wrap_dims
+from minigrad.ops.arguments import require_floats, torch_api
+from minigrad.ops.conversion import clone, to
+from minigrad.ops.pointwise import EXP
+from minigrad.ops.rearranging import FLIP
+
+if TYPE_CHECKING:
+    from minigrad.tensors.tensor import Tensor
+
+__all__ = ["cumprod", "cumsum", "log_softmax", "softmax"]
+
+
+def accumulated(input: Tensor, dtype: dtypes.dtype | None) -> Tensor:
+    """`input` in the dtype that totals are kept in: the one asked for, or int64 for integers."""
+    if dtype is None and input._array.dtype.kind == "f":
+        return input
+    return to(input, dtype or dtypes.int64)
+
+
+def _shift(x: np.ndarray, dim: int, by: int, fill: float) -> np.ndarray:
+    place = np.arange(x.shape[dim]).reshape(-1, *[1] * (x.ndim - dim - 1)) - by
+    return np.where((place >= 0) & (place < x.shape[dim]), np.roll(x, by, dim), fill)
+
+
+SHIFT: Op = Op("ShiftBackward0", _shift, x=lambda g, dim, by: SHIFT(g, dim=dim, by=-by, fill=0))
+
+
+def _product_before(x: Any, dim: int) -> Any:
+    return SHIFT(CUMPROD(x, dim=dim), dim=dim, by=1, fill=1)
+
+
+def product_of_others(x: Any, dim: int) -> Any:
+    """The slope of a product. `product / x` would fail at a zero."""
+    after = FLIP(_product_before(FLIP(x, dims=dim), dim), dims=dim)
+    return _product_before(x, dim) * after
+
+
+def _cumprod_slope(g: Any, x: Any, dim: int) -> Any:
+    # total[i] = g[i] + x[i+1] * total[i+1], solved by doubling the reach, without dividing.
+    total, factor, reach = g, SHIFT(x, dim=dim, by=-1, fill=0), 1
+    while reach < x.shape[dim]:
+        later = SHIFT(total, dim=dim, by=-reach, fill=0)
+        total = total + factor * later
+        factor = factor * SHIFT(factor, dim=dim, by=-reach, fill=0)
+        reach *= 2
+    return _product_before(x, dim) * total
+
+
+def _running(x: np.ndarray, dim: int, ufunc: np.ufunc) -> np.ndarray:
+    wide = np.float64 if x.dtype.kind == "f" else x.dtype  # torch keeps running totals in double
+    return ufunc.accumulate(x, dim, wide).astype(x.dtype)
+
+
+CUMSUM: Op = Op(
+    "CumsumBackward0",
+    lambda x, dim: _running(x, dim, np.add),
+    x=lambda g, dim: FLIP(CUMSUM(FLIP(g, dims=dim), dim=dim), dims=dim),
+)
+CUMPROD: Op = Op("CumprodBackward0", lambda x, dim: _running(x, dim, np.multiply), x=_cumprod_slope)
+
+
+def _scan(op: Op, input: Tensor, dim: int, dtype: dtypes.dtype | None) -> Tensor:
+    dims, input = wrap_dims(dim, input._array.ndim), accumulated(input, dtype)
+    return op(input, dim=dims[0]) if dims else clone(input)
+
+
+@torch_api
+def cumsum(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
+    """The running sum along `dim`."""
+    return _scan(CUMSUM, input, dim, dtype)
+
+
+@torch_api
+def cumprod(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
+    """The running product along `dim`."""
+    return _scan(CUMPROD, input, dim, dtype)
+
+
+def _below_maximum(x: np.ndarray, dims: Shape) -> np.ndarray:
+    """Subtracting the maximum changes no softmax, and keeps `exp` from overflowing."""
+    return x - np.maximum.reduce(x, dims, keepdims=True, initial=-np.inf)
+
+
+def _softmax(x: np.ndarray, dims: Shape) -> np.ndarray:
+    weights = np.exp(_below_maximum(x, dims))
+    return weights / np.add.reduce(weights, dims, keepdims=True)
+
+
+def _log_softmax(x: np.ndarray, dims: Shape) -> np.ndarray:
+    shifted = _below_maximum(x, dims)
+    return shifted - np.log(np.add.reduce(np.exp(shifted), dims, keepdims=True))
+
+
+SOFTMAX = Op(
+    "SoftmaxBackward0",
+    _softmax,
+    x=lambda g, out, dims: out * (g - (g * out).sum(axis=dims, keepdims=True)),
+)
+LOG_SOFTMAX = Op(
+    "LogSoftmaxBackward0",
+    _log_softmax,
+    x=lambda g, out, dims: g - EXP(out) * g.sum(axis=dims, keepdims=True),
+)
+
+
+def _normalize(op: Op, input: Tensor, dim: int, dtype: dtypes.dtype | None) -> Tensor:
+    input = input if dtype is None else to(input, dtype)
+    require_floats("softmax", input)
+    return op(input, dims=wrap_dims(dim, input._array.ndim))
+
+
+@torch_api
+def softmax(input: Tensor, dim: int, dtype: dtypes.dtype | None = None) -> Tensor:
+    """Turn scores into probabilities that sum to 1 along `dim`."""
+    return _normalize(SOFTMAX, input, dim, dtype)
+
+
+@torch_api
+def log_softmax(input: Tensor, dim: int, dtype: dtypes.dtype | None = None) -> Tensor:
+    """`log(softmax(input))`, without its rounding trouble."""
+    return _normalize(LOG_SOFTMAX, input, dim, dtype)

@@ -1,0 +1,1 @@
+"""The Tensor class, and the ways to make, print and save tensors."""

@@ -1,0 +1,147 @@
+"""How a tensor meets Python and NumPy: operators, numbers, arrays, copies and pickles."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad.autograd.grad_mode import is_grad_enabled
+from minigrad.autograd.tensor_base import TensorBase, wrap
+from minigrad.base.dtypes import dtype_of
+from minigrad.ops.joining import unbind
+from minigrad.ops.promotion import OPERAND_TYPES
+
+if TYPE_CHECKING:
+    from minigrad.tensors.tensor import Tensor
+
+
+def operator(function: Callable[..., Tensor], swap: bool = False) -> Callable[[Any, Any], Tensor]:
+    """Make `a + b` out of `add`. NotImplemented lets Python ask the other operand."""
+    plain = inspect.unwrap(function, stop=lambda inner: inner.__name__.endswith("_"))
+
+    def forward(self: Tensor, other: Any) -> Tensor:
+        return plain(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+
+    def reflected(self: Tensor, other: Any) -> Tensor:
+        return plain(other, self) if isinstance(other, OPERAND_TYPES) else NotImplemented
+
+    return reflected if swap else forward
+
+
+def item(self: Tensor) -> Any:
+    """The only element, as a Python number. The number is outside the graph."""
+    if self._array.size != 1:
+        raise RuntimeError(
+            f"a Tensor with {self._array.size} elements cannot be converted to Scalar. "
+            "Pick one element, reduce with sum() or mean(), or use tolist()."
+        )
+    return self._array.item()
+
+
+def python_number(self: Tensor) -> Any:
+    if self._array.size != 1:
+        raise ValueError("only one element tensors can be converted to Python scalars")
+    return self._array.item()
+
+
+def index(self: Tensor) -> int:
+    if self._array.size != 1 or self._array.dtype.kind == "f":
+        raise TypeError("only integer tensors of a single element can be converted to an index")
+    return int(self._array.item())
+
+
+def truth(self: Tensor) -> bool:
+    if self._array.size != 1:
+        count = "more than one value" if self._array.size else "no values"
+        raise RuntimeError(
+            f"Boolean value of Tensor with {count} is ambiguous. Use any() or all()."
+        )
+    return bool(self._array)
+
+
+def length(self: Tensor) -> int:
+    if not self._array.ndim:
+        raise TypeError("len() of a 0-d tensor")
+    return len(self._array)
+
+
+def iterate(self: Tensor) -> Iterator[Tensor]:
+    if not self._array.ndim:
+        raise TypeError("iteration over a 0-d tensor")
+    return iter(unbind(self))
+
+
+def formatted(self: Tensor, spec: str) -> str:
+    if self._array.ndim == 0 and type(self) is TensorBase._result_type:
+        return format(self._array.item(), spec)
+    return object.__format__(self, spec)
+
+
+def numpy(self: Tensor, *, force: bool = False) -> np.ndarray:
+    """The same memory as a NumPy array. Autograd does not notice writes to it."""
+    if self.requires_grad and is_grad_enabled() and not force:
+        raise RuntimeError(
+            "Can't call numpy() on Tensor that requires grad: the graph cannot follow into NumPy. "
+            "Use tensor.detach().numpy() instead."
+        )
+    return self._array.view()
+
+
+def as_array(self: Tensor, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    return np.array(numpy(self), dtype, copy=copy)
+
+
+def from_array(
+    self: Tensor, array: Any, context: Any = None, return_scalar: bool = False
+) -> Tensor:
+    """NumPy's functions give a tensor back for a tensor; as in torch, bools come as uint8."""
+    array = np.asarray(array, np.uint8 if array.dtype == bool else None)
+    dtype_of(array.dtype)
+    return wrap(array)
+
+
+def own_attributes(tensor: Tensor) -> dict[str, Any]:
+    """The attributes that the user has set on a tensor."""
+    ours = {*vars(TensorBase), *TensorBase.__annotations__}
+    return {name: value for name, value in vars(tensor).items() if name not in ours}
+
+
+def rebuild(cls: type[Tensor], array: np.ndarray, requires_grad: bool) -> Tensor:
+    """Pickles name this function, so it has to stay here, with these arguments."""
+    array = np.require(array, requirements="W")
+    return cls._make_subclass(cls, wrap(array.view(dtype_of(array.dtype).numpy)), requires_grad)
+
+
+def reduce(self: Tensor, protocol: Any) -> tuple[Any, ...]:
+    return rebuild, (type(self), self._array, self.requires_grad), own_attributes(self) or None
+
+
+def _copy_memory(array: np.ndarray, memo: dict[int, Any]) -> np.ndarray:
+    """Copy the whole block that `array` lies in, once, so that views stay views of each other."""
+    owner = array.base
+    if not isinstance(owner, np.ndarray):
+        return copy.deepcopy(array, memo)
+    if not (owner.flags.forc and array.size):
+        return array.copy("K")
+    block = copy.deepcopy(owner, memo).ravel("K")
+    offset = array.ctypes.data - owner.ctypes.data
+    return np.ndarray(array.shape, array.dtype, block.data, offset, array.strides)
+
+
+def deepcopy(self: Tensor, memo: dict[int, Any]) -> Tensor:
+    if not self.is_leaf:
+        raise RuntimeError(
+            "Only leaf tensors support the deepcopy protocol: a graph cannot be copied. "
+            "Use tensor.detach().clone(), and keep computed tensors out of a module's attributes."
+        )
+    twin = self._make_subclass(
+        type(self), wrap(_copy_memory(self._array, memo)), self.requires_grad
+    )
+    memo[id(self)] = twin
+    twin._grad = copy.deepcopy(self._grad, memo)
+    vars(twin).update(copy.deepcopy(own_attributes(self), memo))
+    return twin
