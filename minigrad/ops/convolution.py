@@ -1,0 +1,315 @@
+"""Convolution: lay out the pixels under the filter as columns, and it is a matrix product.
+
+Three products tie together the images x, the filters w and the result y. Each gives one of them
+from the other two, and the derivatives of each are the other two. That serves every order.
+
+    CONVOLVE    y from x and w
+    TRANSPOSED  x from y and w    (also a layer of its own, conv_transpose)
+    FILTERS     w from x and y
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad.autograd.op import Op
+from minigrad.base.size import Shape
+from minigrad.ops.fast.sliding import fold, unfold
+from minigrad.ops.layer_checks import c_name, optional_tensors, require_dtype, require_tensors
+from minigrad.ops.padding import pad
+from minigrad.ops.sliding import Sizes, Sliding, per_axis, reach, slide
+
+if TYPE_CHECKING:
+    from minigrad.tensors.tensor import Tensor
+
+# Columns repeat each pixel once per tap, so they are made for a few images at a time.
+_COLUMN_BYTES = 1 << 20
+
+
+def _in_parts(images: np.ndarray, window: Sliding) -> Iterator[tuple[slice, np.ndarray]]:
+    """Split the batch. Each part comes with space for its columns, (C, taps, N, *stops)."""
+    batch, channels = images.shape[:2]
+    taps = math.prod(window.kernel)
+    per_image = channels * taps * math.prod(window.stops)
+    step = max(1, _COLUMN_BYTES // (per_image * images.itemsize or 1))
+    columns = None
+    for start in range(0, batch, step):
+        count = min(step, batch - start)
+        if columns is None or count < step:
+            columns = np.zeros((channels, taps, count, *window.stops), images.dtype)
+        yield slice(start, start + count), columns
+
+
+def _matrices(array: np.ndarray, groups: int, row_axes: int = 1) -> np.ndarray:
+    """One matrix for each group. The first `row_axes` axes make the rows."""
+    rows, columns = math.prod(array.shape[:row_axes]), math.prod(array.shape[row_axes:])
+    return array.reshape(groups, rows // groups, columns)
+
+
+def _per_channel(bias: np.ndarray, window: Sliding) -> np.ndarray:
+    return bias.reshape(len(bias), *[1] * len(window.size))
+
+
+def _convolve(x: Any, w: Any, bias: Any, window: Sliding, groups: int) -> np.ndarray:
+    y = np.empty((len(x), len(w), *window.stops), x.dtype)
+    filters = _matrices(w, groups)
+    for part, columns in _in_parts(x, window):
+        unfold(x[part], columns, window)
+        product = filters @ _matrices(columns, groups, 2)
+        y[part] = product.reshape(len(w), *columns.shape[2:]).swapaxes(0, 1)
+        if bias is not None:
+            y[part] += _per_channel(bias, window)
+    return y
+
+
+def _transposed(y: Any, w: Any, bias: Any, window: Sliding, groups: int) -> np.ndarray:
+    x = np.zeros((len(y), w.shape[1] * groups, *window.size), y.dtype)
+    filters = _matrices(w, groups).mT
+    for part, columns in _in_parts(x, window):
+        results = _matrices(y[part].swapaxes(0, 1), groups)
+        np.matmul(filters, results, out=_matrices(columns, groups, 2))
+        fold(columns, x[part], window)
+    if bias is not None:
+        x += _per_channel(bias, window)
+    return x
+
+
+def _filters(x: Any, y: Any, window: Sliding, groups: int) -> np.ndarray:
+    w = np.zeros((y.shape[1], x.shape[1] // groups, *window.kernel), x.dtype)
+    filters = _matrices(w, groups)
+    for part, columns in _in_parts(x, window):
+        unfold(x[part], columns, window)
+        filters += _matrices(y[part].swapaxes(0, 1), groups) @ _matrices(columns, groups, 2).mT
+    return w
+
+
+def _sum_per_channel(g: Any) -> Any:
+    return g.sum(axis=0).sum(axis=tuple(range(1, g.ndim - 1)))
+
+
+# torch saves both operands whichever gradient is wanted, so the formulas ask for both.
+CONVOLVE: Op = Op(
+    "ConvolutionBackward0",
+    _convolve,
+    x=lambda g, x, w, window, groups: TRANSPOSED(g, w, None, window=window, groups=groups),
+    w=lambda g, x, w, window, groups: FILTERS(x, g, window=window, groups=groups),
+    bias=lambda g, x, w: _sum_per_channel(g),
+)
+TRANSPOSED: Op = Op(
+    "ConvolutionBackward0",
+    _transposed,
+    y=lambda g, y, w, window, groups: CONVOLVE(g, w, None, window=window, groups=groups),
+    w=lambda g, y, w, window, groups: FILTERS(g, y, window=window, groups=groups),
+    bias=lambda g, y, w: _sum_per_channel(g),
+)
+FILTERS: Op = Op(
+    "ConvolutionBackwardBackward0",
+    _filters,
+    x=lambda g, y, window, groups: TRANSPOSED(y, g, None, window=window, groups=groups),
+    y=lambda g, x, window, groups: CONVOLVE(x, g, None, window=window, groups=groups),
+)
+
+
+def conv1d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Sizes | str = 0,
+    dilation: Sizes = 1,
+    groups: int = 1,
+) -> Tensor:
+    """Slide the filters `weight`, (out, in / groups, width), along `input`, ([N,] in, L)."""
+    return _conv(1, input, weight, bias, stride, padding, dilation, groups)
+
+
+def conv2d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Sizes | str = 0,
+    dilation: Sizes = 1,
+    groups: int = 1,
+) -> Tensor:
+    """Slide the filters `weight`, (out, in / groups, kH, kW), over `input`, ([N,] in, H, W).
+
+    The filters are not flipped. `padding` counts zeros on each side, or is "valid" or "same".
+    """
+    return _conv(2, input, weight, bias, stride, padding, dilation, groups)
+
+
+def conv_transpose1d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+) -> Tensor:
+    """`conv1d` run backward, so a stride lengthens. `weight` is (in, out / groups, width)."""
+    settings = stride, padding, output_padding, groups, dilation
+    return _conv_transpose(1, input, weight, bias, *settings)
+
+
+def conv_transpose2d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+) -> Tensor:
+    """`conv2d` run backward, so a stride enlarges. `weight` is (in, out / groups, kH, kW)."""
+    settings = stride, padding, output_padding, groups, dilation
+    return _conv_transpose(2, input, weight, bias, *settings)
+
+
+def _conv(
+    axes: int,
+    x: Tensor,
+    w: Tensor,
+    bias: Any,
+    stride: Any,
+    padding: Any,
+    dilation: Any,
+    groups: int,
+) -> Tensor:
+    _check_operands(f"conv{axes}d", axes, x, w, bias, groups)
+    if x.ndim == axes + 1:
+        return _conv(axes, x.unsqueeze(0), w, bias, stride, padding, dilation, groups).squeeze(0)
+    _check_channels(f"groups={groups}", x, w, bias, w.shape[1] * groups, len(w))
+    if isinstance(padding, str):
+        x, padding = _pad_by_name(padding, x, w, stride, dilation)
+    window = slide(x._array.shape[2:], w._array.shape[2:], *_steps(axes, stride, padding, dilation))
+    if min(window.stops) < 1:
+        padded = [size + 2 * zeros for size, zeros in zip(window.size, window.padding)]
+        raise RuntimeError(
+            f"Calculated padded input size per channel: ({_by(padded)}). Kernel size: "
+            f"({_by(map(reach, window.kernel, window.dilation))}). Kernel size can't be greater "
+            "than actual input size: add padding, or shrink the input less in earlier layers."
+        )
+    return CONVOLVE(x, w, bias, window=window, groups=groups)
+
+
+def _conv_transpose(
+    axes: int,
+    y: Tensor,
+    w: Tensor,
+    bias: Any,
+    stride: Any,
+    padding: Any,
+    output_padding: Any,
+    groups: int,
+    dilation: Any,
+) -> Tensor:
+    _check_operands(f"conv_transpose{axes}d", axes, y, w, bias, groups)
+    if y.ndim == axes + 1:
+        settings = stride, padding, output_padding, groups, dilation
+        return _conv_transpose(axes, y.unsqueeze(0), w, bias, *settings).squeeze(0)
+    _check_channels("transposed=1", y, w, bias, len(w), w.shape[1] * groups)
+    stops, kernel = y._array.shape[2:], w._array.shape[2:]
+    steps = _steps(axes, stride, padding, dilation)
+    extras = per_axis("output_padding", output_padding, axes)
+    size = []
+    for count, width, step, zeros, gap, extra in zip(stops, kernel, *steps, extras):
+        if not 0 <= extra < max(step, gap):
+            raise RuntimeError(
+                "output padding must be smaller than either stride or dilation, and not negative, "
+                f"but it is {list(extras)}"
+            )
+        size.append((count - 1) * step + reach(width, gap) - 2 * zeros + extra)
+    if min(size) < 1:
+        raise RuntimeError(f"Output size is too small: ({_by(size)}). Use less padding.")
+    return TRANSPOSED(y, w, bias, window=Sliding(tuple(size), kernel, *steps, stops), groups=groups)
+
+
+def _by(sizes: Iterable[int]) -> str:
+    return " x ".join(map(str, sizes))
+
+
+def _steps(axes: int, stride: Sizes, padding: Sizes, dilation: Sizes) -> tuple[Shape, Shape, Shape]:
+    stride = per_axis("stride", stride, axes)
+    padding = per_axis("padding", padding, axes)
+    dilation = per_axis("dilation", dilation, axes)
+    if min(stride) < 1:
+        raise RuntimeError(f"non-positive stride is not supported, but got {list(stride)}")
+    if min(padding) < 0:
+        raise RuntimeError(f"negative padding is not supported, but got {list(padding)}")
+    if min(dilation) < 1:
+        raise RuntimeError(f"dilation should be greater than zero, but got {list(dilation)}")
+    return stride, padding, dilation
+
+
+def _pad_by_name(name: str, x: Tensor, w: Tensor, stride: Any, dilation: Any) -> tuple[Tensor, Any]:
+    """The input and the numeric padding that "valid" or "same" stands for."""
+    if name == "valid":
+        return x, 0
+    if name != "same":
+        raise RuntimeError(f"Invalid padding string: {name!r}. Use 'same', 'valid' or numbers.")
+    stride, _, dilation = _steps(x.ndim - 2, stride, 0, dilation)
+    if max(stride) > 1:
+        raise RuntimeError("padding='same' is not supported for strided convolutions")
+    needed = [reach(width, gap) - 1 for width, gap in zip(w.shape[2:], dilation)]
+    if any(total % 2 for total in needed):  # the odd zero goes at the far end
+        x = pad(x, [amount for total in reversed(needed) for amount in (0, total % 2)])
+    return x, [total // 2 for total in needed]
+
+
+def _check_operands(name: str, axes: int, x: Tensor, w: Tensor, bias: Any, groups: int) -> None:
+    require_tensors(name, input=x, weight=w)
+    optional_tensors(name, bias=bias)
+    if x.ndim not in (axes + 1, axes + 2):
+        raise RuntimeError(
+            f"Expected {axes + 1}D (unbatched) or {axes + 2}D (batched) input to {name}, but got "
+            f"input of size: {list(x.shape)}. Even a single channel needs a dimension of its own."
+        )
+    if groups < 1:
+        raise RuntimeError(f"non-positive groups is not supported, but got {groups}")
+    if w.ndim < 3:
+        raise RuntimeError(f"weight should have at least three dimensions, not {list(w.shape)}")
+    if w.ndim != axes + 2:
+        raise RuntimeError(
+            f"Expected {w.ndim}-dimensional input for {w.ndim}-dimensional weight {list(w.shape)}, "
+            f"but {name} works on {axes + 2} dimensions"
+        )
+    if len(w) < groups or len(w) % groups:
+        wanted = "at least" if len(w) < groups else "divisible by"
+        raise RuntimeError(
+            f"Given groups={groups}, expected weight to be {wanted} {groups} at dimension 0, but "
+            f"its size is {list(w.shape)}"
+        )
+    if 0 in w.shape[2:]:
+        raise RuntimeError(f"kernel size should be greater than zero, but got {list(w.shape[2:])}")
+    if bias is not None and bias.dtype != x.dtype:
+        raise RuntimeError(
+            f"Input type ({c_name(x)}) and bias type ({c_name(bias)}) should be the same. "
+            f"Convert the input with .to({bias.dtype})."
+        )
+    require_dtype(x, w)
+
+
+def _check_channels(given: str, x: Tensor, w: Tensor, bias: Any, inputs: int, outputs: int) -> None:
+    if x.shape[1] != inputs:
+        raise RuntimeError(
+            f"Given {given}, weight of size {list(w.shape)}, expected input{list(x.shape)} to have "
+            f"{inputs} channels, but got {x.shape[1]} channels instead. Channels come straight "
+            "after the batch; if yours come last, permute() them."
+        )
+    if bias is not None and bias.shape != (outputs,):
+        raise RuntimeError(
+            f"expected bias to be 1-dimensional with {outputs} elements, one for each output "
+            f"channel, but its size is {list(bias.shape)}"
+        )
+    if 0 in x.shape[2:] and 0 not in x.shape[:2]:
+        raise RuntimeError(
+            f"Only zero batch or zero channel inputs are supported, not the shape {list(x.shape)}"
+        )

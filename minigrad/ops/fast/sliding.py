@@ -1,0 +1,115 @@
+"""The functions of ops/sliding.py again, on compiled loops where the input is large.
+
+Numba is loaded on first use, so small examples never wait for it.
+"""
+
+import functools
+import pickle
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from minigrad.base.size import Shape
+from minigrad.ops import sliding
+from minigrad.ops.fast import loops
+from minigrad.ops.sliding import Sliding, planes
+
+SMALLEST = 1 << 16  # elements; below this, NumPy takes well under a millisecond
+
+
+def unfold(images: np.ndarray, columns: np.ndarray, window: Sliding) -> None:
+    if not _pays(columns):
+        return sliding.unfold(images, columns, window)
+    _run(loops.unfold, _as_2d(images, 2), _as_2d(columns, 3), *_geometry(window))
+
+
+def fold(columns: np.ndarray, images: np.ndarray, window: Sliding) -> None:
+    if not _pays(columns):
+        return sliding.fold(columns, images, window)
+    _run(loops.fold, _as_2d(columns, 3), _as_2d(images, 2), *_geometry(window))
+
+
+def find_maxima(images: np.ndarray, window: Sliding) -> tuple[np.ndarray, np.ndarray]:
+    if _pays(images) and window.dilation == (1, 1):
+        stack = _plain(images).reshape(-1, *window.size)
+        best = np.empty((len(stack), *window.stops), images.dtype)
+        winners = np.empty(best.shape, np.int64)
+        if window == sliding.slide(window.size, (2, 2), (2, 2), (0, 0), (1, 1)):
+            done = _run(loops.find_maxima_2x2, stack, best, winners)
+        else:
+            done = _run(loops.find_maxima, stack, best, winners, *_geometry(window))
+        if done:
+            shape = images.shape[:-2] + window.stops
+            return best.reshape(shape), winners.reshape(shape)
+    return sliding.find_maxima(images, window)
+
+
+def return_to_winners(values: np.ndarray, winners: np.ndarray, size: Shape) -> np.ndarray:
+    images = np.empty((*values.shape[:-2], *size), values.dtype)
+    # The user can get at the winners, and the loop trusts them.
+    if not (_pays(images) and winners.view(np.uint64).max() < size[0] * size[1]):
+        return sliding.return_to_winners(values, winners, size)
+    flat = [_plain(planes(array)) for array in (values, winners)]
+    _run(loops.return_to_winners, *flat, planes(images))
+    return images
+
+
+def _pays(array: np.ndarray) -> bool:
+    return array.size >= SMALLEST and array.dtype.kind == "f" and _can_compile()
+
+
+def _plain(array: np.ndarray) -> np.ndarray:
+    """Contiguous, aligned and writable: the one kind of array that the loops are compiled for."""
+    return array if array.flags.carray else array.copy()
+
+
+def _as_2d(array: np.ndarray, leading_axes: int) -> np.ndarray:
+    """A 1-d signal is an image one pixel high."""
+    array = _plain(array)
+    return array[..., None, :] if array.ndim == leading_axes + 1 else array
+
+
+@functools.lru_cache(maxsize=64)
+def _geometry(window: Sliding) -> tuple[np.ndarray, int, int]:
+    """The loops' `spans`, `down` and `across`."""
+    spans = []
+    for stops, pixels in sliding.taps(window):
+        span = [] if len(window.size) == 2 else [0, 1, 0]
+        for on_image, seen in zip(stops[1:], pixels[1:]):
+            span += [on_image.start, on_image.stop, seen.start]
+        spans.append(span)
+    return np.array(spans, np.int64), window.stride[0], window.stride[-1]
+
+
+@functools.cache
+def _can_compile() -> bool:
+    import numba
+
+    return not numba.config.DISABLE_JIT
+
+
+_compiled: dict[str, Callable[..., Any]] = {}
+
+
+def _run(loop: Callable[..., Any], *arguments: Any) -> Any:
+    """Call `loop` as machine code. The first argument's dtype settles all the types."""
+    name = f"{loop.__name__}_{arguments[0].dtype.char}{arguments[0].itemsize}"
+    if name not in _compiled:
+        _compiled[name] = _compile(loop, name, arguments)
+    return _compiled[name](*arguments)
+
+
+def _compile(loop: Any, name: str, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+    import numba
+
+    # A name of its own gives each variant its own cache file, which other processes cannot mix up.
+    variant = FunctionType(loop.__code__, loop.__globals__)
+    variant.__qualname__ = name
+    signature = tuple(map(numba.typeof, arguments))
+    try:
+        return numba.njit([signature], cache=True, nogil=True)(variant)
+    except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
+        # There is no folder to write to, or the cache is damaged.
+        return numba.njit([signature], nogil=True)(variant)

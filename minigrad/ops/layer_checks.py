@@ -1,0 +1,80 @@
+"""What the layers and losses share: checks of their arguments, in the words people search for."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from minigrad.autograd.saved import Saved
+from minigrad.autograd.tensor_base import TensorBase, is_recorded
+
+if TYPE_CHECKING:
+    from minigrad.tensors.tensor import Tensor
+
+# torch's messages name a dtype in two ways.
+_NAMES = {
+    "float32": ("Float", "float"),
+    "float64": ("Double", "double"),
+    "int64": ("Long", "long int"),
+    "int32": ("Int", "int"),
+    "int16": ("Short", "short int"),
+    "int8": ("Char", "signed char"),
+    "uint8": ("Byte", "unsigned char"),
+    "bool": ("Bool", "bool"),
+}
+
+
+def type_name(x: Tensor) -> str:
+    return _NAMES[x._array.dtype.name][0]
+
+
+def c_name(x: Tensor) -> str:
+    return _NAMES[x._array.dtype.name][1]
+
+
+def require_tensors(function: str, **arguments: Any) -> None:
+    for name, value in arguments.items():
+        if not isinstance(value, TensorBase):
+            kind = type(value)
+            given = f"{kind.__module__}.{kind.__name__}".removeprefix("builtins.")
+            raise TypeError(f"{function}(): argument '{name}' must be Tensor, not {given}")
+
+
+def optional_tensors(function: str, **arguments: Any) -> None:
+    for name, value in arguments.items():
+        if value is not None and not isinstance(value, TensorBase):
+            require_tensors(function, **{name: value})
+
+
+def require_float(function: str, x: Tensor) -> Tensor:
+    if not isinstance(x, TensorBase) or x._array.dtype.kind != "f":
+        require_tensors(function, input=x)
+        raise NotImplementedError(
+            f"\"{function}\" not implemented for '{type_name(x)}'. Call float() on the input."
+        )
+    return x
+
+
+def require_dtype(x: Tensor, other: Tensor) -> None:
+    if x._array.dtype != other._array.dtype:
+        raise RuntimeError(
+            f"expected scalar type {type_name(x)} but found {type_name(other)}. The input and the "
+            f"weight need the same dtype: convert one of them, say with .to({other.dtype})."
+        )
+
+
+def refuse_gradients(function: str, **constants: Tensor | None) -> None:
+    for name, value in constants.items():
+        if value is not None and is_recorded([value]):
+            raise RuntimeError(
+                f"The function '{function}' is not differentiable with respect to argument "
+                f"'{name}', which it treats as a constant. detach() it."
+            )
+
+
+def also_save(result: Tensor, **tensors: Tensor | None) -> Tensor:
+    """Save what torch saves and our formulas never read, so that a write fails as in torch."""
+    node = result._edge and result._edge[0]
+    if node is not None:
+        more = [Saved(name, tensor) for name, tensor in tensors.items() if tensor is not None]
+        node.saved = [*(node.saved or ()), *more]
+    return result

@@ -1,0 +1,351 @@
+"""Losses that compare a prediction with a target of the same shape, element by element.
+
+`reduction` is "mean", "sum" or "none". `size_average` and `reduce` are its older spelling.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad.autograd.op import Op
+from minigrad.base.errors import warn
+from minigrad.base.size import broadcast_shapes, broadcasts_to
+from minigrad.ops.activations import LOG_SIGMOID
+from minigrad.ops.layer_checks import (
+    optional_tensors,
+    refuse_gradients,
+    require_float,
+    require_tensors,
+    type_name,
+)
+from minigrad.ops.pointwise import LOG, SIGMOID, SIGN
+from minigrad.ops.promotion import Pointwise, cast, promote
+from minigrad.ops.selection import CLAMP, choose
+
+if TYPE_CHECKING:
+    from minigrad.tensors.tensor import Tensor
+
+Legacy = bool | None
+
+
+def legacy_reduction(size_average: Legacy, reduce: Legacy, reduction: str) -> str:
+    """`reduction`, unless one of the two older flags is given."""
+    if size_average is None and reduce is None:
+        return reduction
+    if reduce is None or reduce:
+        reduction = "mean" if size_average is None or size_average else "sum"
+    else:
+        reduction = "none"
+    warn(f"size_average and reduce args will be deprecated: write reduction='{reduction}'.")
+    return reduction
+
+
+def read_reduction(size_average: Legacy, reduce: Legacy, reduction: str) -> str:
+    reduction = legacy_reduction(size_average, reduce, reduction)
+    if reduction == "elementwise_mean":
+        warn("reduction='elementwise_mean' is deprecated: write reduction='mean'.")
+        return "mean"
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f"{reduction} is not a valid value for reduction: use mean, sum or none")
+    return reduction
+
+
+def _reduce(losses: Any, reduction: str) -> Any:
+    return losses if reduction == "none" else losses.mean() if reduction == "mean" else losses.sum()
+
+
+def _total(losses: Any, reduction: str, weight: Any = None) -> Any:
+    """The last step of a loss's kernel."""
+    losses = losses if weight is None else losses * weight
+    if reduction == "none":
+        return losses
+    return losses.sum() / losses.size if reduction == "mean" else losses.sum()
+
+
+def _each(g: Any, x: Any, reduction: str, weight: Any = None) -> Any:
+    """`_total` backward: the gradient of each element's own loss."""
+    g = g / math.prod(x.shape) if reduction == "mean" else g
+    return g if weight is None else g * weight
+
+
+def _distance_loss(name: str, loss: Any, slope: Any) -> Op:
+    """A loss of the error `x - target`, from its value and slope. Some have a `bend`."""
+
+    def gradient(g: Any, x: Any, target: Any, bend: float, reduction: str) -> Any:
+        return _each(g, x, reduction) * slope(x - target, bend)
+
+    return Op(
+        name,
+        lambda x, target, bend, reduction: _total(loss(x - target, bend), reduction),
+        x=gradient,
+        target=lambda g, x, target, bend, reduction: -gradient(g, x, target, bend, reduction),
+    )
+
+
+def _huber(error: np.ndarray, bend: float) -> np.ndarray:
+    size = np.abs(error)
+    return np.where(size < bend, 0.5 * size * size, bend * (size - 0.5 * bend))
+
+
+def _huber_slope(error: Any, bend: float) -> Any:
+    return choose(abs(error) >= bend, SIGN(error) * bend, error)
+
+
+MSE = _distance_loss("MseLossBackward0", lambda error, _: error * error, lambda error, _: 2 * error)
+HUBER = _distance_loss("HuberLossBackward0", _huber, _huber_slope)
+SMOOTH_L1 = _distance_loss(
+    "SmoothL1LossBackward0",
+    lambda error, bend: _huber(error, bend) / bend,
+    lambda error, bend: _huber_slope(error, bend) / bend,
+)
+
+
+def _aligned(function: str, input: Tensor, target: Tensor, weight: Any = None) -> list[Tensor]:
+    """`input` and `target` in one shape and dtype."""
+    require_tensors(function, input=input, target=target)
+    optional_tensors(function, weight=weight)
+    if weight is not None and weight.shape != input.shape:
+        raise ValueError(f"Weights and input must have the same size, {input.shape}.")
+    pair = [input, target]
+    if input._array.shape != target._array.shape:
+        warn(
+            f"Using a target size ({target.shape}) that is different to the input size "
+            f"({input.shape}). The loss is probably wrong due to broadcasting, which compares "
+            "elements that do not belong together. Reshape one to match the other."
+        )
+        shape = broadcast_shapes(input.shape, target.shape)
+        pair = [x if x.shape == shape else x.expand(shape) for x in pair]
+    return list(promote(pair))
+
+
+def _weighted(losses: Tensor, weight: Tensor, reduction: str) -> Tensor:
+    losses = losses * weight
+    return losses.sum() / weight.sum() if reduction == "mean" else _reduce(losses, reduction)
+
+
+def mse_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: Legacy = None,
+    reduce: Legacy = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
+) -> Tensor:
+    """The squared error. With `weight`, the mean is a weighted one."""
+    x, target = _aligned("mse_loss", input, target, weight)
+    reduction = read_reduction(size_average, reduce, reduction)
+    if weight is not None:
+        return _weighted((x - target) ** 2, weight, reduction)
+    return MSE(require_float("mse_loss", x), target, bend=None, reduction=reduction)
+
+
+def l1_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: Legacy = None,
+    reduce: Legacy = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
+) -> Tensor:
+    """The absolute error. With `weight`, the mean is a weighted one."""
+    x, target = _aligned("l1_loss", input, target, weight)
+    reduction = read_reduction(size_average, reduce, reduction)
+    losses = (x - target).abs()
+    return _reduce(losses, reduction) if weight is None else _weighted(losses, weight, reduction)
+
+
+def smooth_l1_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: Legacy = None,
+    reduce: Legacy = None,
+    reduction: str = "mean",
+    beta: float = 1.0,
+) -> Tensor:
+    """The absolute error, rounded off to a parabola where it is below `beta`."""
+    if beta < 0:
+        raise RuntimeError(f"smooth_l1_loss does not support negative values for beta: {beta}")
+    if beta == 0:
+        return l1_loss(input, target, size_average, reduce, reduction)
+    x, target = _aligned("smooth_l1_loss", input, target)
+    reduction = read_reduction(size_average, reduce, reduction)
+    return SMOOTH_L1(require_float("smooth_l1", x), target, bend=float(beta), reduction=reduction)
+
+
+def huber_loss(
+    input: Tensor,
+    target: Tensor,
+    reduction: str = "mean",
+    delta: float = 1.0,
+    weight: Tensor | None = None,
+) -> Tensor:
+    """Half the squared error up to `delta`, and a straight line from there on."""
+    x, target = _aligned("huber_loss", input, target, weight)
+    reduction = read_reduction(None, None, reduction)
+    if delta <= 0:
+        raise RuntimeError(
+            f"huber_loss does not support non-positive values for delta. Got {delta}"
+        )
+    require_float("huber_loss", x)
+    if weight is None:
+        return HUBER(x, target, bend=float(delta), reduction=reduction)
+    return _reduce(HUBER(x, target, bend=float(delta), reduction="none") * weight, reduction)
+
+
+def _bce(x: Any, target: Any, weight: Any, reduction: str) -> Any:
+    if_one, if_zero = np.maximum(np.log(x), -100), np.maximum(np.log1p(-x), -100)
+    return _total((target - 1) * if_zero - target * if_one, reduction, weight)
+
+
+_TINY = float(np.float32(1e-12))  # keeps the slope finite at 0 and 1
+
+BCE = Op(
+    "BinaryCrossEntropyBackward0",
+    _bce,
+    x=lambda g, x, target, weight, reduction: (
+        _each(g, x, reduction, weight) * (x - target) / CLAMP(x * (1 - x), low=_TINY, high=None)
+    ),
+    target=lambda g, x, weight, reduction: _each(g, x, reduction, weight) * -LOG(x / (1 - x)),
+    weight=None,
+)
+
+
+def binary_cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: Legacy = None,
+    reduce: Legacy = None,
+    reduction: str = "mean",
+) -> Tensor:
+    """`-(target * log(input) + (1 - target) * log(1 - input))`, with each log at least -100."""
+    require_tensors("binary_cross_entropy", input=input, target=target)
+    reduction = read_reduction(size_average, reduce, reduction)
+    if input.shape != target.shape:
+        raise ValueError(
+            f"Using a target size ({target.shape}) that is different to the input size "
+            f"({input.shape}) is deprecated. Reshape one to match, say with target.view_as(input)."
+        )
+    if input.dtype != target.dtype:
+        raise RuntimeError(
+            f"Found dtype {type_name(target)} but expected {type_name(input)}. The target is a "
+            f"probability like the input: convert it with .to({input.dtype})."
+        )
+    require_float("binary_cross_entropy", input)
+    for name, values in ("input", input._array), ("target", target._array):
+        if values.size and not 0 <= values.min() <= values.max() <= 1:
+            raise RuntimeError(
+                f"all elements of {name} should be between 0 and 1, but they run from "
+                f"{values.min()} to {values.max()}. For raw scores, use BCEWithLogitsLoss."
+            )
+    (weight,) = _constant_weights("binary_cross_entropy", input, weight=weight)
+    return BCE(input, target, weight, reduction=reduction)
+
+
+def _bce_with_logits(x: Any, target: Any, weight: Any, pos_weight: Any, reduction: str) -> Any:
+    emphasis = 1 if pos_weight is None else 1 + (pos_weight - 1) * target
+    return _total((1 - target) * x - emphasis * LOG_SIGMOID(x), reduction, weight)
+
+
+def _logit_slope(g: Any, x: Any, target: Any, weight: Any, pos_weight: Any, reduction: str) -> Any:
+    if pos_weight is None:
+        return _each(g, x, reduction, weight) * (SIGMOID(x) - target)
+    positive = pos_weight * target
+    return _each(g, x, reduction, weight) * ((positive + 1 - target) * SIGMOID(x) - positive)
+
+
+def _label_slope(g: Any, x: Any, weight: Any, pos_weight: Any, reduction: str) -> Any:
+    slope = -x if pos_weight is None else LOG_SIGMOID(-x) - pos_weight * LOG_SIGMOID(x)
+    return _each(g, x, reduction, weight) * slope
+
+
+BCE_WITH_LOGITS = Op(
+    "BinaryCrossEntropyWithLogitsBackward0",
+    _bce_with_logits,
+    x=_logit_slope,
+    target=_label_slope,
+    weight=None,
+    pos_weight=None,
+)
+
+
+def binary_cross_entropy_with_logits(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: Legacy = None,
+    reduce: Legacy = None,
+    reduction: str = "mean",
+    pos_weight: Tensor | None = None,
+) -> Tensor:
+    """`binary_cross_entropy(sigmoid(input), target)`, but stable. `pos_weight` scales the ones."""
+    name = "binary_cross_entropy_with_logits"
+    require_tensors(name, input=input, target=target)
+    reduction = read_reduction(size_average, reduce, reduction)
+    if input.shape != target.shape:
+        raise ValueError(
+            f"Target size ({target.shape}) must be the same as input size ({input.shape}). "
+            "Reshape one to match, say with target.view_as(input)."
+        )
+    require_float(name, input)
+    if not target.is_floating_point():
+        raise RuntimeError(
+            f"result type {type_name(input)} can't be cast to the desired output type "
+            f"{type_name(target)}. The target is a probability: call float() on it."
+        )
+    x = input.to(target.dtype)  # torch's result has the dtype of the target
+    weights = _constant_weights(name, x, weight=weight, pos_weight=pos_weight)
+    return BCE_WITH_LOGITS(x, target, *weights, reduction=reduction)
+
+
+def _constant_weights(function: str, x: Tensor, **weights: Tensor | None) -> list[Tensor | None]:
+    optional_tensors(function, **weights)
+    refuse_gradients(function, **weights)
+    for name, weight in weights.items():
+        if weight is not None and not broadcasts_to(weight.shape, x.shape):
+            raise RuntimeError(
+                f"output with shape {list(x.shape)} doesn't match the broadcast shape "
+                f"{list(broadcast_shapes(x.shape, weight.shape))}: {name} is too large"
+            )
+    return [None if w is None else cast(w, x._array.dtype) for w in weights.values()]
+
+
+XLOGY = Pointwise(
+    "XlogyBackward0",
+    lambda x, y: np.where((x == 0) & (y == y), 0, x * np.log(y)),
+    x=lambda g, x, y: g * LOG(choose((x == 0) & (y <= 0), 1, y)),
+    y=lambda g, x, y: g * x / y,
+)
+
+
+def kl_div(
+    input: Tensor,
+    target: Tensor,
+    size_average: Legacy = None,
+    reduce: Legacy = None,
+    reduction: str = "mean",
+    log_target: bool = False,
+) -> Tensor:
+    """`target * (log(target) - input)`, where `input` holds log-probabilities.
+
+    Use reduction="batchmean" for the divergence itself: "mean" also divides by the classes.
+    """
+    require_tensors("kl_div", input=input, target=target)
+    if reduction == "mean" and size_average is None and reduce is None:
+        warn(
+            "reduction: 'mean' divides the total loss by both the batch size and the support "
+            "size. For the KL divergence of a sample, use 'batchmean'."
+        )
+    reduction = legacy_reduction(size_average, reduce, reduction)
+    if not (input.is_floating_point() and target.is_floating_point()):
+        raise RuntimeError("kl_div: Integral inputs not supported. Call float() first.")
+    if log_target:
+        losses = target.exp() * (target - input)
+    else:
+        losses = XLOGY(target, target) - target * input
+    if reduction != "batchmean":
+        return _reduce(losses, read_reduction(None, None, reduction))
+    return losses.sum() / len(input) if input.ndim else losses.sum()
