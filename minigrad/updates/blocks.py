@@ -1,0 +1,87 @@
+"""The factors for a block of elements that each have a step count. Used by `step_elements`.
+
+All this is for speed: `rule.factors(counts[i])` in the loop itself would give the same numbers.
+But raising a beta to a power costs fifty times the rest of an update, and keeps the loop from
+vectorizing. So each block first fetches its factors, from a memo of the counts seen lately.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from minigrad.updates.rules import Rule
+
+Array = Any
+
+BLOCK = 512
+MEMO = 4096  # a power of two
+
+# A signed index might count from the end, and testing for that keeps a loop from vectorizing.
+index = np.uint64
+
+
+def make_scratch(weight: Array) -> tuple[Array, tuple[Array, ...]]:
+    taken, slots = np.empty(BLOCK, np.int32), np.empty(BLOCK, np.uint32)
+    factors = np.empty((BLOCK, 2), weight.dtype)
+    memo_counts, memo = np.full(MEMO, -1, np.int32), np.zeros((MEMO, 2), weight.dtype)
+    return factors, (taken, slots, memo_counts, memo)
+
+
+def begin(
+    first: Any, size: Any, rule: Rule, frozen: Array, counts: Array, limit: int,
+    factors: Array, scratch: Any,
+) -> bool:  # fmt: skip
+    """Fill in `factors` for a block's live elements and count their step. False if it has none."""
+    taken, slots, memo_counts, memo = scratch
+    fewest, most = count_step(first, size, frozen, counts, limit, taken, slots)
+    if fewest == most:
+        slot = recall(most, rule, memo_counts, memo)
+        step_size, correction = memo[slot, 0], memo[slot, 1]
+        for j in range(size):
+            factors[j, 0], factors[j, 1] = step_size, correction
+    elif most - fewest >= BLOCK // 2:
+        for j in range(size):
+            slot = recall(taken[j], rule, memo_counts, memo)
+            factors[j, 0], factors[j, 1] = memo[slot, 0], memo[slot, 1]
+    elif most >= 0:  # few distinct counts: check the memo once for each, not for each element
+        for count in range(fewest, most + 1):
+            recall(count, rule, memo_counts, memo)
+        for j in range(size):
+            factors[j, 0], factors[j, 1] = memo[slots[j], 0], memo[slots[j], 1]
+    return most >= 0
+
+
+def count_step(
+    first: Any, size: Any, frozen: Array, counts: Array, limit: int, taken: Array, slots: Array
+) -> tuple[Any, Any]:
+    """Note the block's counts in `taken` and `slots`, then add one to those of live elements.
+
+    Returns the fewest and the most steps that a live element had taken; the most is -1 if none is.
+    """
+    fewest, most = np.uint32(2**31), np.int32(-1)
+    for j in range(size):
+        i = first + index(j)
+        count = counts[i]
+        # All ones where frozen: below any count as a signed number, above any as an unsigned one.
+        signed = np.int32(count | -np.int32(frozen[i]))
+        unsigned = np.uint32(signed)
+        fewest, most = min(fewest, unsigned), max(most, signed)
+        live_count = max(signed, np.int32(0))
+        taken[j], slots[j] = live_count, slot_of(live_count)
+        counts[i] = count + (unsigned < np.uint32(limit))
+    return np.int64(fewest), np.int64(most)
+
+
+def recall(count: Any, rule: Rule, memo_counts: Array, memo: Array) -> Any:
+    """The row of `memo` with the factors for `count`, which are computed unless they are there."""
+    slot = slot_of(count)
+    if memo_counts[slot] != count:
+        memo_counts[slot] = count
+        memo[slot, 0], memo[slot, 1] = rule.factors(float(count))
+    return slot
+
+
+def slot_of(count: Any) -> Any:
+    """Neighbouring counts never share a slot, nor do counts that are a round number apart."""
+    unsigned = np.uint32(count)
+    return np.uint32((unsigned + unsigned // np.uint32(MEMO)) & np.uint32(MEMO - 1))

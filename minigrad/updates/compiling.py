@@ -1,0 +1,122 @@
+"""Turn the loops of kernels.py into machine code. The only module that imports Numba."""
+
+import inspect
+import math
+import pickle
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+from numba.extending import overload, overload_method, register_jitable
+
+from minigrad.updates import arithmetic, blocks, kernels, rules
+
+# Dividing by zero gives inf, as in torch; Python's error would cost a test in every iteration.
+# No fastmath: it breaks NaN handling, and would let results depend on how a loop is split.
+OPTIONS = {"error_model": "numpy"}
+# Without `_nrt`, a helper does not count references to the arrays it is handed. That is far
+# quicker, and safe as long as it never returns one.
+_INLINED = {**OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+
+# Numba notices an edit to the file of a cached function, but not to the files of those it calls.
+_CALLED = (rules.__file__, blocks.__file__, __file__)
+_SOURCES = zlib.crc32(b"".join(Path(str(file)).read_bytes() for file in _CALLED))
+
+
+def compile_loop(loop: Any, rule: rules.Rule, dtype: np.dtype) -> Callable[..., None]:
+    """Compile `loop` for a dtype and a rule with its flags, or load that from the disk cache.
+
+    The result does not look at the types of its arguments: the caller answers for them.
+    """
+    if numba.config.DISABLE_JIT:
+        return np.errstate(all="ignore")(loop)
+    # Numba names cache files after the function. With one name for each variant, processes that
+    # compile different variants at the same time cannot mix up each other's files.
+    variant = FunctionType(loop.__code__, loop.__globals__)
+    flags = [option for option in rule if isinstance(option, bool)] + [*map(bool, rule.slots())]
+    bits = "".join(str(int(flag)) for flag in flags)
+    variant.__qualname__ = f"{loop.__name__}_{type(rule).__name__}_{dtype}_{bits}_{_SOURCES:x}"
+    argument_types = signature(loop, rule, dtype)
+    try:
+        return numba.njit(variant, cache=True, nogil=True, **OPTIONS).compile(argument_types)
+    except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
+        # There is no folder to write to, or the cache is damaged.
+        return numba.njit(variant, nogil=True, **OPTIONS).compile(argument_types)
+
+
+def signature(loop: Any, rule: rules.Rule, dtype: np.dtype) -> tuple[Any, ...]:
+    """The Numba type of each of the loop's arguments, going by its name."""
+
+    def options(real: Any) -> Any:
+        # As constants, flags such as `amsgrad` leave no test behind in the loop.
+        fields = [types.literal(option) if isinstance(option, bool) else real for option in rule]
+        return types.NamedTuple(fields, type(rule))
+
+    real = numba.from_dtype(dtype)
+    by_name = {
+        "start": types.int64,
+        "stop": types.int64,
+        "weight": real[::1],
+        "grad": real[::1],
+        **{name: real[::1] if key else types.none for name, key in zip("abc", rule.slots())},
+        "rule": options(real),
+        "exact": options(types.float64),
+        "factors": types.UniTuple(real, 2),
+        "live_rows": types.int64[::1],
+        "frozen": types.uint8[::1],
+        "counts": types.int32[::1],
+        "limit": types.int32,
+    }
+    return tuple(by_name[name] for name in inspect.signature(loop).parameters)
+
+
+# What follows teaches Numba the functions and methods that the loops call.
+
+register_jitable(**OPTIONS)(blocks.make_scratch)
+for _helper in (
+    *(kernels.step_all, kernels.step_one, kernels.flush, kernels.load, kernels.store),
+    *(blocks.begin, blocks.count_step, blocks.recall, blocks.slot_of),
+):
+    register_jitable(**_INLINED)(_helper)
+
+
+@overload_method(types.NamedTuple, "update", jit_options=_INLINED, strict=False)
+def _update(self: Any, weight: Any, grad: Any, state: Any, factors: Any) -> Any:
+    return self.instance_class.update if issubclass(self.instance_class, rules.Rule) else None
+
+
+@overload_method(types.NamedTuple, "factors", jit_options=OPTIONS, strict=False)
+def _factors(self: Any, taken: Any) -> Any:
+    return self.instance_class.factors if issubclass(self.instance_class, rules.Rule) else None
+
+
+@overload(arithmetic.sqrt, jit_options=_INLINED, strict=False)
+def _sqrt(x: Any) -> Any:
+    return lambda x: math.sqrt(x)
+
+
+@overload(arithmetic.maximum, jit_options=_INLINED, strict=False)
+def _maximum(a: Any, b: Any) -> Any:
+    return lambda a, b: a if (a > b) | (a != a) else b
+
+
+@overload(arithmetic.where, jit_options=_INLINED, strict=False)
+def _where(condition: Any, a: Any, b: Any) -> Any:
+    return lambda condition, a, b: a if condition else b
+
+
+@overload(kernels.select, jit_options=_INLINED, strict=False)
+def _select(is_frozen: Any, old: Any, new: Any) -> Any:
+    """Choose by bit operations. A plain `if` becomes a masked store, which is slow on AMD."""
+    real, bits = (np.float32, np.int32) if old == types.float32 else (np.float64, np.int64)
+
+    def select(is_frozen: Any, old: Any, new: Any) -> Any:
+        keep = -bits(is_frozen)
+        return bits(real(old).view(bits) & keep | real(new).view(bits) & ~keep).view(real)
+
+    return select

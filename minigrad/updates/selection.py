@@ -1,0 +1,189 @@
+"""Read the arguments of `freeze`: which parameter do they mean, and which of its elements?
+
+The answer is a bool tensor with one entry for each row where whole rows were chosen, and
+otherwise with the parameter's shape. A view is recognized by where it lies in memory, so it does
+not matter how it was made: from `.data`, under `no_grad`, or through any chain of view operations.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from minigrad.base.errors import warn
+from minigrad.updates.engine import Engine, Tensor
+from minigrad.updates.masks import first_of_rows, row_shape, same_along_rows
+
+
+def find_parameter(engine: Engine, params: list[Tensor], target: Tensor) -> Tensor | None:
+    """The parameter that `target` is, or is a view of. An empty view may have none."""
+    if not isinstance(target, engine.tensor_type):
+        raise TypeError(
+            f"Expected a parameter or a view of one, but got {type(target).__name__}. "
+            "For a whole module, make one call for each of its parameters()."
+        )
+    if any(param is target for param in params):
+        return target
+    return _find_owner(params, target)
+
+
+def choose(engine: Engine, param: Tensor, target: Tensor, where: Any) -> Tensor:
+    """The elements of `param` that `target[where]` stands for."""
+    chosen = _index(engine, target, where)
+    if target is not param:
+        chosen = engine.from_numpy(_to_parameter(chosen.cpu().numpy(), target, param))
+    if chosen.shape != row_shape(param.shape) and param.numel() and same_along_rows(chosen):
+        chosen = first_of_rows(chosen)
+    return chosen.to(param.device)
+
+
+def to_view(engine: Engine, values: Tensor, param: Tensor, view: Tensor) -> Tensor:
+    """From a value for each row or element of `param`, pick those of the elements of `view`."""
+    if view is param:
+        return values.expand(param.shape).contiguous().clone()
+    array = values.cpu().numpy()
+    as_param, as_view = _overlay(param, view, array.dtype)
+    as_param[...] = array
+    return engine.from_numpy(as_view.copy()).to(param.device)
+
+
+def _index(engine: Engine, target: Tensor, where: Any) -> Tensor:
+    """True at `target[where]`. The engine does the indexing, so its rules and errors apply.
+
+    It does so on the CPU: on a GPU, an index out of range would take the process down with it.
+    """
+    if isinstance(where, engine.tensor_type) and _is_mask_for(engine, where, target):
+        return where
+    parts = where if isinstance(where, tuple) else (where,)
+    parts = tuple(_on_cpu(engine, part) for part in parts)
+    if where is None:
+        return engine.from_numpy(np.ones(row_shape(target.shape), bool))
+    by_rows = bool(parts) and _picks_rows(parts[0]) and all(map(_is_everything, parts[1:]))
+    chosen = engine.from_numpy(np.zeros(row_shape(target.shape) if by_rows else target.shape, bool))
+    try:
+        chosen[parts if isinstance(where, tuple) else parts[0]] = True
+    except IndexError as error:
+        raise IndexError(
+            f"{str(error).rstrip('.')}. `where` must be an index or a bool mask that works in "
+            f"`tensor[where]`, and this tensor has shape {list(target.shape)}."
+        ) from None
+    return chosen
+
+
+def _is_mask_for(engine: Engine, where: Tensor, target: Tensor) -> bool:
+    if where.shape != target.shape:
+        return False
+    if where.dtype == engine.bool_type:
+        return True
+    is_integer = not where.is_floating_point() and where.element_size() > 1
+    if is_integer and where.numel() > 2 and bool(((where == 0) | (where == 1)).all()):
+        warn(
+            "This tensor of zeros and ones holds integers, so it selects rows 0 and 1, as it does "
+            "in `tensor[where]`. If it is meant as a mask, pass `mask.bool()`."
+        )
+    return False
+
+
+def _on_cpu(engine: Engine, index: Any) -> Any:
+    return index.cpu() if isinstance(index, engine.tensor_type) else index
+
+
+def _picks_rows(index: Any) -> bool:
+    """Whether `index` is sure to apply to the first dimension alone."""
+    if isinstance(index, list):
+        return all(isinstance(item, int | np.integer) for item in index)
+    return isinstance(index, int | slice | range) or getattr(index, "ndim", None) in (0, 1)
+
+
+def _is_everything(index: Any) -> bool:
+    return index is Ellipsis or (isinstance(index, slice) and index == slice(None))
+
+
+def _find_owner(params: list[Tensor], view: Tensor) -> Tensor | None:
+    if view.numel() == 0:
+        return None
+    owners = [param for param in params if _contains(param, view)]
+    if len({id(owner) for owner in owners}) > 1:
+        owners = [owner for owner in owners if owner is view._base]
+        if not owners:
+            raise ValueError(
+                "Several of this optimizer's parameters share the memory of this view. Say which "
+                "you mean: pass the parameter and an index, as in freeze(weight, slice(0, 2))."
+            )
+    if not owners:
+        raise ValueError(
+            f"This tensor of shape {list(view.shape)} is neither a parameter of this optimizer nor "
+            "a view of one. Indexing with a list or a mask, as in weight[[1, 2]], makes a copy: "
+            "pass the index apart, as in freeze(weight, [1, 2]). Otherwise, check that the "
+            "optimizer was given this parameter."
+        )
+    return owners[0]
+
+
+def _contains(param: Tensor, view: Tensor) -> bool:
+    if param.dtype != view.dtype or param.device != view.device or param.numel() == 0:
+        return False
+    offset, remainder = divmod(view.data_ptr() - param.data_ptr(), param.element_size())
+    (low, high), (view_low, view_high) = _reach(param), _reach(view)
+    if remainder or offset + view_low < low or offset + view_high > high:
+        return False
+    if high - low + 1 == param.numel():
+        return True
+    as_param, as_view = _overlay(param, view, bool)  # the view might lie in the parameter's gaps
+    as_param[...] = True
+    return bool(as_view.all())
+
+
+def _to_parameter(chosen: np.ndarray, view: Tensor, param: Tensor) -> np.ndarray:
+    """Turn a choice among the elements of `view` into the same choice among those of `param`."""
+    rows = _whole_rows(view, param)
+    if rows is not None:
+        by_row = chosen.reshape(len(rows), -1)
+        if by_row.shape[1] == 1 or by_row.all():
+            result = np.zeros(row_shape(param.shape), bool)
+            result[rows[by_row[:, 0]]] = True
+            return result
+    as_param, as_view = _overlay(param, view, bool)
+    # Only ever write True: an expanded view names the same element more than once.
+    np.copyto(as_view, True, where=chosen)
+    return as_param.copy()
+
+
+def _whole_rows(view: Tensor, param: Tensor) -> np.ndarray | None:
+    """The rows of `param` that make up `view`, if it is `param[i]` or `param[i:j:k]`."""
+    if param.dim() == 0 or (step := param.stride(0)) == 0:
+        return None
+    row, axes = _axes(param)[1:], _axes(view)
+    if axes != row and axes[1:] != row:
+        return None
+    count, stride = (1, 0) if axes == row else axes[0]
+    starts = _offset(param, view) + stride * np.arange(count)
+    rows = starts // step
+    exact = (rows * step == starts) & (rows >= 0) & (rows < len(param))
+    return rows if exact.all() else None
+
+
+def _overlay(param: Tensor, view: Tensor, dtype: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Two arrays of zeros that share memory in just the way that `param` and `view` do."""
+    low, high = _reach(param)
+    memory = np.zeros(high - low + 1, dtype)
+
+    def like(tensor: Tensor) -> np.ndarray:
+        strides = [stride * memory.itemsize for stride in tensor.stride()]
+        return as_strided(memory[_offset(param, tensor) - low :], tuple(tensor.shape), strides)
+
+    return like(param), like(view)
+
+
+def _offset(param: Tensor, view: Tensor) -> int:
+    return (view.data_ptr() - param.data_ptr()) // param.element_size()
+
+
+def _axes(tensor: Tensor) -> list[tuple[int, int]]:
+    return list(zip(tensor.shape, tensor.stride()))
+
+
+def _reach(tensor: Tensor) -> tuple[int, int]:
+    """How far before and after its first element a tensor extends, in elements."""
+    spans = [(size - 1) * stride for size, stride in _axes(tensor)]
+    return sum(span for span in spans if span < 0), sum(span for span in spans if span > 0)
