@@ -1,0 +1,141 @@
+"""What the user calls each tensor and module."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from types import FrameType
+from typing import Any
+
+from minigrad.autograd.tensor_base import TensorBase
+from minigrad.explain.graph.nodes import is_tensor, leaf_of, outputs_of, title
+from minigrad.nn.modules.module import Module
+
+SEARCHED_ITEMS = 2000  # of each list or dict: it may be a whole data set
+
+
+def is_module(value: object) -> bool:
+    torch_module = getattr(sys.modules.get("torch.nn"), "Module", Module)
+    return issubclass(type(value), (Module, torch_module))
+
+
+def checked_names(names: Any) -> Any:
+    """A `names` argument as None, a module or a dict."""
+    if names is None or is_module(names):
+        return names
+    if not isinstance(names, Mapping | Iterator):  # an iterator, such as named_parameters()
+        raise TypeError(f"names must be a model, a dict or None, not {type(names).__name__}")
+    pairs = list(names.items() if isinstance(names, Mapping) else names)
+    if not all(isinstance(pair, tuple) and isinstance(pair[0], str) for pair in pairs):
+        raise TypeError('names must pair each name with its tensor, as in {"weight": w}')
+    return dict(pairs)
+
+
+class Names:
+    """Names by `id`, so that nothing is kept alive.
+
+    An id is unique only among living objects: ask only about those that were alive already
+    when the names were collected.
+    """
+
+    def __init__(self, names: Any, caller: FrameType | None) -> None:
+        self._objects: dict[int, str] = {}
+        self._outputs: dict[tuple[int, int], str] = {}
+        self._memory: dict[int, str] = {}
+        # torch's nodes do not show their tensor hooks, so these are known for named tensors only.
+        self.torch_hooks: dict[tuple[int, int], Any] = {}
+        if is_module(names):
+            self.add_module("", names)
+        if isinstance(names, dict):
+            self._add_all(names)
+        elif caller is not None:
+            self._add_all(_variables(caller))
+
+    def _add_all(self, values: dict[str, Any]) -> None:
+        # The first name wins, and `model.fc.weight` says more than a loop's leftover `p`.
+        everything = [*values.items(), *_items_inside(values)]
+        for name, value in everything:
+            if is_module(value):
+                self.add_module(name, value)
+        for name, value in everything:
+            if is_tensor(value):
+                self.add_tensor(name, value)
+
+    def add_module(self, name: str, model: Any) -> None:
+        for path, module in model.named_modules(prefix=name):
+            self._objects.setdefault(id(module), path)
+        for path, tensor in (*model.named_parameters(name), *model.named_buffers(name)):
+            self.add_tensor(path, tensor)
+
+    def add_tensor(self, name: str, tensor: Any) -> None:
+        self._objects.setdefault(id(tensor), name)
+        if isinstance(tensor, TensorBase):
+            node = tensor._edge and tensor._edge[0]  # not grad_fn, which may rebuild a view's node
+            self._objects.setdefault(id(tensor._array), name)
+            if tensor._view is None:
+                self._memory.setdefault(id(tensor._counter), name)
+        else:
+            node = tensor.grad_fn
+            self.torch_hooks[id(node), tensor.output_nr] = tensor._backward_hooks
+        if node is not None:
+            self._outputs.setdefault((id(node), tensor.output_nr), name)
+
+    def of(self, value: object) -> str:
+        """The name of a tensor, or of the tensor that has this array; "" if it has none."""
+        return self._objects.get(id(value), "")
+
+    def of_memory(self, counter: object) -> str:
+        """The name of the base among the tensors that share this version counter."""
+        return self._memory.get(id(counter), "")
+
+    def of_output(self, node: Any, index: int = 0) -> str:
+        leaf = leaf_of(node)
+        return self._outputs.get((id(node), index), "") if leaf is None else self.of(leaf)
+
+    def of_node(self, node: Any) -> list[str]:
+        names = (self.of_output(node, index) for index in range(len(outputs_of(node))))
+        return [name for name in names if name]
+
+    def describe_output(self, node: Any, index: int = 0) -> str:
+        """A name, or failing that a description."""
+        if name := self.of_output(node, index):
+            return name
+        if (leaf := leaf_of(node)) is not None:
+            return f"a leaf {list(leaf.shape)}"
+        return f"output{f' {index}' if len(outputs_of(node)) > 1 else ''} of {title(node)}"
+
+    def describe_module(self, module: Any) -> str:
+        name, kind = self.of(module), type(module).__name__
+        return f"{name} ({kind})" if name else kind
+
+
+def _variables(frame: FrameType) -> dict[str, Any]:
+    """The frame's variables, local ones first, without IPython's records of past cells."""
+    snapshot = frame.f_locals
+    variables = dict(snapshot)
+    if frame.f_code.co_flags & inspect.CO_OPTIMIZED and isinstance(snapshot, dict):
+        # Before Python 3.13 a function keeps this copy, and the copy would outlast a later `del`.
+        code = frame.f_code
+        for name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars):
+            snapshot.pop(name, None)
+    for name, value in list(frame.f_globals.items()):
+        variables.setdefault(name, value)
+    return {
+        name: value
+        for name, value in variables.items()
+        if not name.startswith(("_", ".", "@")) and name not in ("In", "Out")
+    }
+
+
+def _items_inside(values: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in values.items():
+        items: Iterable[tuple[Any, Any]] = ()
+        if issubclass(type(value), dict):
+            items = value.items()
+        elif issubclass(type(value), list | tuple):
+            items = enumerate(value)
+        for key, item in islice(items, SEARCHED_ITEMS):
+            if is_tensor(item) or is_module(item):
+                yield f"{name}[{key!r}]", item

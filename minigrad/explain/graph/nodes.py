@@ -1,0 +1,111 @@
+"""Reading a graph without disturbing it. Real torch's graphs have the same outline as ours."""
+
+from __future__ import annotations
+
+import copy
+import sys
+from collections import Counter
+from heapq import heappop, heappush
+from typing import Any
+
+from minigrad.autograd.node import Node
+from minigrad.autograd.tensor_base import TensorBase, gradient_edge, wrap
+
+
+def is_tensor(value: object) -> bool:
+    torch_tensor = getattr(sys.modules.get("torch"), "Tensor", TensorBase)
+    return issubclass(type(value), (TensorBase, torch_tensor))
+
+
+def top_edge(tensor: Any) -> tuple[Any, int]:
+    """The node at which backward from `tensor` would start, and which of its outputs that is."""
+    if not isinstance(tensor, TensorBase):
+        if not tensor.requires_grad:
+            return None, 0
+        return sys.modules["torch"].autograd.graph.get_gradient_edge(tensor)[:2]
+    view = tensor._view
+    if view is None or (tensor._edge is None and not view.base._requires_grad):
+        return gradient_edge(tensor)
+    # Asking a view for its node after a write gives it a new one, so ask a twin.
+    twin = wrap(tensor._array, tensor._counter)
+    twin._edge, twin._view = tensor._edge, copy.copy(view)
+    return gradient_edge(tensor if view.version == tensor._version else twin)
+
+
+def title(node: Any) -> str:
+    return type(node).__name__
+
+
+def leaf_of(node: Any) -> Any:
+    """The leaf whose `.grad` this node writes, or None."""
+    return node.variable if title(node) == "AccumulateGrad" else None
+
+
+def outputs_of(node: Any) -> list[tuple[list[int], str] | None]:
+    """The shape and dtype of each result of the node's operation; None if it is no tensor."""
+    if isinstance(node, Node):
+        return [output and (list(output[0]), str(output[1])) for output in node.outputs]
+    return [(list(o.shape), str(o.dtype).removeprefix("torch.")) for o in node._input_metadata]
+
+
+def inputs_of(node: Any) -> list[Any]:
+    return [target for target, _ in node.next_functions if target is not None]
+
+
+class Graph:
+    """All that lies below one node."""
+
+    def __init__(self, root: Any) -> None:
+        self.root = root
+        self.inputs = {root: inputs_of(root)}
+        unvisited = [root]
+        while unvisited:
+            for target in self.inputs[unvisited.pop()]:
+                if target not in self.inputs:
+                    self.inputs[target] = inputs_of(target)
+                    unvisited.append(target)
+
+    def senders(self) -> Counter[Any]:
+        return Counter(target for targets in self.inputs.values() for target in targets)
+
+    def running_order(self) -> list[Any]:
+        """The nodes as the engine takes them: of those that are ready, the newest."""
+        waiting = self.senders()
+        order, ready = [], [(0.0, _Tie(self.root))]
+        while ready:
+            order.append(heappop(ready)[1].node)
+            for target in self.inputs[order[-1]]:
+                waiting[target] -= 1
+                if not waiting[target]:
+                    turn = target.turn if isinstance(target, Node) else -target._sequence_nr()
+                    heappush(ready, (turn, _Tie(target)))
+        return order
+
+    def reading_order(self) -> list[Any]:
+        """The nodes from the top down, one branch at a time, short branches first.
+
+        So a layer's weights come right after the layer, and any stretch of the list can be
+        folded into one box without making a loop.
+        """
+        height: dict[Any, int] = {}
+        for node in reversed(self.running_order()):
+            height[node] = 1 + max(map(height.__getitem__, self.inputs[node]), default=0)
+        waiting = self.senders()
+        order, ready = [], [self.root]
+        while ready:
+            order.append(ready.pop())
+            for target in sorted(self.inputs[order[-1]], key=height.__getitem__)[::-1]:
+                waiting[target] -= 1
+                if not waiting[target]:
+                    ready.append(target)
+        return order
+
+
+class _Tie:
+    """A node in a heap. As in the engine, equal turns stay the way the heap holds them."""
+
+    def __init__(self, node: Any) -> None:
+        self.node = node
+
+    def __lt__(self, other: _Tie) -> bool:
+        return False

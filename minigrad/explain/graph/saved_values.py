@@ -1,0 +1,113 @@
+"""What a node saved for backward, and whether it is still good. No unpack hook is ever run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from minigrad.autograd.function import FunctionNode
+from minigrad.autograd.node import Node
+from minigrad.autograd.saved import Saved
+from minigrad.autograd.views import CopySlices
+from minigrad.explain.graph.names import Names
+from minigrad.explain.graph.nodes import title
+from minigrad.explain.graph.source import quote
+
+Note = tuple[str, str]  # (text, style)
+
+FREED = ("saved values freed by backward()", "freed")
+
+
+def saved_notes(node: Any, names: Names) -> list[Note]:
+    if not isinstance(node, Node):
+        return list(dict.fromkeys(_torch_notes(node, names)))
+    values = _saver(node).saved
+    if values is None:
+        return [FREED]
+    return [note for saved in values for note in _notes(saved, node, names)]
+
+
+def is_freed(node: Any) -> bool:
+    if isinstance(node, Node):
+        return _saver(node).saved is None
+    return FREED in saved_notes(node, Names(None, None))
+
+
+def is_overwritten(node: Any) -> bool:
+    if isinstance(node, Node):
+        return any(map(_is_spoilt, _saver(node).saved or ()))
+    return any(style == "alarm" for _, style in saved_notes(node, Names(None, None)))
+
+
+def _saver(node: Node) -> Node:
+    while isinstance(node, CopySlices):
+        node = node.write
+    return node
+
+
+def _is_spoilt(saved: Saved) -> bool:
+    return saved.overwritten and saved.unpack_hook is None  # backward trusts what a hook packed
+
+
+def _notes(saved: Saved, node: Node, names: Names) -> Iterator[Note]:
+    if saved.counter is None:
+        if isinstance(saved.value, Number):
+            yield f"saved the number {saved.value:.6g}", "saved"
+        elif isinstance(saved.value, np.ndarray):
+            yield f"saved {_role(saved, node)} {list(saved.value.shape)}", "saved"
+        return
+    what = _name(saved, names) or _role(saved, node)
+    if saved.unpack_hook is not None:
+        yield f"saved {what}, packed by a hook", "saved"
+    elif not _is_spoilt(saved):
+        yield f"saved {what} {list(saved.value.shape)}", "saved"
+    else:
+        yield f"saved {what} {list(saved.value.shape)}, since OVERWRITTEN", "alarm"
+        if saved.counter.last_write is not None:
+            yield f"by {quote(*saved.counter.last_write)}", "alarm"
+
+
+def _name(saved: Saved, names: Names) -> str:
+    if saved.leaf is not None:
+        name = names.of(saved.leaf)
+    elif saved.edge is None:
+        return f"its result {name}" if (name := names.of(saved.value)) else "its result"
+    else:
+        name = names.of_output(*saved.edge) or names.of(saved.value)
+    base = names.of_memory(saved.counter)
+    return name or (base and f"a view of {base}")
+
+
+def _role(saved: Saved, node: Node) -> str:
+    if isinstance(node, FunctionNode):
+        return f"ctx.saved_tensors[{saved.name}]"
+    if saved.leaf is not None:
+        return "a leaf"
+    maker = saved.edge and saved.edge[0]
+    return f"the output of {title(maker)}" if maker else "a constant"
+
+
+def _torch_notes(node: Any, names: Names) -> Iterator[Note]:
+    """torch tells the state of a saved tensor only by raising when it is read."""
+    for attribute in dir(node):
+        role = attribute.removeprefix("_raw_saved_")
+        if role == attribute:
+            continue
+        try:
+            raw = getattr(node, attribute)
+            for saved in raw if isinstance(raw, tuple) else [raw]:
+                if saved is not None and saved.unpack_hook is not None:
+                    yield f"saved its `{role}`, packed by a hook", "saved"
+                    break
+            else:
+                read = getattr(node, "saved_tensors" if role == "tensors" else f"_saved_{role}")
+                for tensor in read if isinstance(read, tuple) else [read]:
+                    if tensor is not None:
+                        name = names.of(tensor) or f"its `{role}`"
+                        yield f"saved {name} {list(tensor.shape)}", "saved"
+        except RuntimeError as error:
+            freed = "a second time" in str(error)
+            yield FREED if freed else (f"saved its `{role}`, since OVERWRITTEN", "alarm")

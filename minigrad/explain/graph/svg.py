@@ -1,0 +1,154 @@
+"""The boxes as an SVG picture.
+
+It has its own background, so it reads on any theme. It uses no stylesheet, script or id, which
+viewers strip or mix up between pictures.
+"""
+
+from __future__ import annotations
+
+import textwrap
+from collections import defaultdict
+from html import escape
+
+from rich.cells import cell_len
+
+from minigrad.explain.graph.boxes import Box
+from minigrad.explain.graph.layout import Slot, lay_out
+from minigrad.explain.graph.report import Line, printable
+
+FONT = "Menlo, Consolas, 'DejaVu Sans Mono', monospace"
+FONT_SIZE, CHARACTER, LINE = 12, 7.25, 16  # pixels
+PADDING, MARGIN = 8, 16
+WRAP_AT = 46  # characters
+ARROW = "#6e7781"
+
+INK = {
+    "": "#1f2328",
+    "name": "#1f2328",
+    "info": "#59636e",
+    "freed": "#59636e",
+    "saved": "#8a5300",
+    "hook": "#7435c9",
+    "alarm": "#c0172a",
+}
+LOOKS = {  # (fill, outline)
+    "node": ("#f6f8fa", "#8c959f"),
+    "leaf": ("#dafbe1", "#2da44e"),
+    "constant": ("#f6f8fa", "#8c959f"),
+    "folded": ("#ddf4ff", "#54aeff"),
+    "freed": ("#ffffff", "#8c959f"),
+    "alarm": ("#ffebe9", "#cf222e"),
+}
+
+
+def picture(boxes: list[Box], remarks: Line) -> str:
+    texts = [_box_text(box) for box in boxes]
+    sizes = [(_width(text) + 2 * PADDING, len(text) * LINE + 1.5 * PADDING) for text in texts]
+    arrows = [(index, target) for index, box in enumerate(boxes) for target, _ in box.arrows]
+    labels = [label for box in boxes for _, label in box.arrows]
+    slots, routes = lay_out(sizes, arrows)
+
+    graph_width = max(slot.x + slot.width / 2 for slot in slots + [s for r in routes for s in r])
+    graph_height = max(slot.row_bottom for slot in slots)
+    if arrows:
+        remarks = [("Gradients follow the arrows, from the top to the leaves.", "info"), *remarks]
+    caption = _wrapped(remarks, min(max(int(graph_width / CHARACTER), 60), 100))
+    inner_width = max(graph_width, _width(caption))
+    width = round(inner_width + 2 * MARGIN)
+    height = round(graph_height + len(caption) * LINE + 3 * MARGIN)
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}" font-family="{FONT}" font-size="{FONT_SIZE}">',
+        f'<rect width="{width}" height="{height}" rx="8" fill="#ffffff"/>',
+        f'<g transform="translate({MARGIN + (inner_width - graph_width) / 2:.0f} {MARGIN})">',
+        *map(_arrow, routes, _exits(routes), labels),
+        *map(_box, boxes, slots, texts),
+        "</g>",
+        _text(caption, MARGIN, graph_height + 2 * MARGIN),
+        "</svg>",
+    ]
+    return "\n".join(parts) + "\n"
+
+
+def _box_text(box: Box) -> list[Line]:
+    if not box.name:
+        heading = [[(box.title, ""), (box.shape and f" {box.shape}", "info")]]
+    else:
+        heading = _wrapped([(box.name, "name")], WRAP_AT)
+        heading.append([(box.title, ""), (f" {box.shape}", "info")])
+    return heading + _wrapped(box.notes, WRAP_AT)
+
+
+def _wrapped(notes: Line, width: int) -> list[Line]:
+    return [
+        [(line, style)]
+        for text, style in notes
+        for line in textwrap.wrap(printable(text), width, max_lines=6, placeholder=" ...")
+    ]
+
+
+def _width(lines: list[Line]) -> float:
+    cells = (sum(cell_len(printable(text)) for text, _ in line) for line in lines)
+    return max(cells, default=0) * CHARACTER
+
+
+def _text(lines: list[Line], left: float, top: float) -> str:
+    parts = []
+    for number, line in enumerate(lines):
+        spans = "".join(_span(text, style) for text, style in line if text)
+        parts.append(
+            f'<text x="{left:.0f}" y="{top + number * LINE + FONT_SIZE:.0f}">{spans}</text>'
+        )
+    return "".join(parts)
+
+
+def _span(text: str, style: str) -> str:
+    bold = ' font-weight="bold"' if style in ("name", "alarm") else ""
+    return f'<tspan fill="{INK[style]}"{bold}>{escape(printable(text))}</tspan>'
+
+
+def _box(box: Box, slot: Slot, text: list[Line]) -> str:
+    styles = {style for _, style in box.notes} if box.kind == "node" else set()
+    look = "alarm" if "alarm" in styles else "freed" if "freed" in styles else box.kind
+    fill, outline = LOOKS[look]
+    dashes = ' stroke-dasharray="4 3"' if look in ("freed", "folded") else ""
+    left = slot.x - slot.width / 2
+    return (
+        f'<g><rect x="{left:.0f}" y="{slot.top:.0f}" width="{slot.width:.0f}" '
+        f'height="{slot.height:.0f}" rx="{12 if look == "leaf" else 3}" fill="{fill}" '
+        f'stroke="{outline}"{dashes}/>{_text(text, left + PADDING, slot.top + 0.75 * PADDING)}</g>'
+    )
+
+
+def _exits(routes: list[list[Slot]]) -> list[float]:
+    """Where each arrow leaves its box: spread along the bottom edge, so that x * x shows two."""
+    leaving = defaultdict(list)
+    for index, route in enumerate(routes):
+        leaving[route[0]].append(index)
+    exits = [0.0] * len(routes)
+    for slot, indices in leaving.items():
+        for rank, index in enumerate(sorted(indices, key=lambda i: routes[i][1].x), 1):
+            exits[index] = slot.x + slot.width * (rank / (len(indices) + 1) - 0.5)
+    return exits
+
+
+def _arrow(route: list[Slot], x: float, label: str) -> str:
+    """Straight down within a row, and a curve from each row to the next."""
+    first, last = route[0], route[-1]
+    y = first.row_bottom
+    path = f"M{x:.0f} {first.top + first.height:.0f}V{y:.0f}"
+    for slot in route[1:]:
+        end_x, end_y = slot.x, slot.top
+        if slot is last:  # land on the side it comes from, and leave room for the head
+            reach = slot.width / 2 - 2 * PADDING
+            end_x += max(-reach, min(reach, (x - slot.x) * (1 if abs(x - slot.x) < reach else 0.2)))
+            end_y -= 7
+        middle = (y + end_y) / 2
+        path += f"C{x:.0f} {middle:.0f} {end_x:.0f} {middle:.0f} {end_x:.0f} {end_y:.0f}"
+        x, y = end_x, end_y if slot is last else slot.row_bottom
+        path += f"V{y:.0f}"
+    return (
+        f'<path d="{path}" fill="none" stroke="{ARROW}" stroke-width="1.3"/>'
+        f'<path d="M{x:.0f} {last.top:.0f}l-4 -8h8z" fill="{ARROW}"/>'
+        + (_text([[(label.split()[-1], "info")]], x + 6, last.top - LINE) if label else "")
+    )
