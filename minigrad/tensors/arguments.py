@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -141,24 +140,6 @@ def dtype_for(number: Number) -> np.dtype:
     if isinstance(number, float):
         return get_default_dtype().numpy
     return np.dtype(np.bool_ if isinstance(number, bool) else np.int64)
-
-
-def fit(number: Number, dtype: np.dtype) -> Number:
-    """The number as `dtype` would hold it; an error if it is too large for that."""
-    if dtype.kind == "b":
-        return bool(number)
-    if dtype.kind == "f":
-        if not float(np.finfo(dtype).max) < abs(number) < math.inf:
-            return number
-    else:
-        limits = np.iinfo(dtype)
-        if limits.min <= number <= limits.max:
-            return int(number)
-        if dtype.kind == "u" and isinstance(number, int) and -limits.max <= number < 0:
-            return number % (limits.max + 1)  # torch lets -1 stand for 255
-    raise RuntimeError(
-        f"value cannot be converted to type {dtype} without overflow: {number} is out of its range."
-    )
 
 
 def memory_order(array: np.ndarray) -> list[int]:

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from minigrad.autograd.tensor_base import TensorBase
+from minigrad.ops.conversion import fitted
 from minigrad.tensors.arguments import (
     Number,
     Options,
     Request,
     allocate_like,
     dtype_for,
-    fit,
     read_array,
     read_integer,
     read_number,
@@ -81,13 +81,13 @@ def full(size: Sequence[int], fill_value: Any, **options: Unpack[Options]) -> Te
     """A tensor filled with one number, whose type decides the dtype: `full((2, 3), 0.5)`."""
     number = read_number(fill_value, "fill_value")
     request = Request(dtype_for(number), **options)
-    return request.deliver(np.full(read_size(size), fit(number, request.dtype), request.dtype))
+    return request.deliver(np.full(read_size(size), fitted(number, request.dtype)))
 
 
 def scalar_tensor(s: Any, **options: Unpack[Options]) -> Tensor:
     """A 0-d tensor that holds the number `s`, in the default dtype even if `s` is an int."""
     request = Request(**options)
-    return request.deliver(np.array(fit(read_number(s, "s"), request.dtype), request.dtype))
+    return request.deliver(fitted(read_number(s, "s"), request.dtype))
 
 
 def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
@@ -160,7 +160,7 @@ def _endpoints(start: Any, end: Any, dtype: np.dtype) -> tuple[Number, Number]:
 
     def rounded(value: Any, name: str) -> Number:
         number = read_number(value.detach() if isinstance(value, TensorBase) else value, name)
-        return dtype.type(fit(number, dtype)).item()
+        return fitted(number, dtype).item()
 
     return rounded(start, "start"), rounded(end, "end")
 
@@ -185,7 +185,7 @@ def full_like(
     model = read_array(input)
     request = Request(model.dtype, **options)
     array = allocate_like(model, request.dtype, memory_format)
-    array.fill(fit(read_number(fill_value, "fill_value"), request.dtype))
+    array.fill(fitted(read_number(fill_value, "fill_value"), request.dtype))
     return request.deliver(array)
 
 

@@ -13,19 +13,10 @@ import numpy as np
 from minigrad.autograd.tensor_base import TensorBase
 from minigrad.base.dtypes import dtype_of
 from minigrad.base.errors import warn
-from minigrad.base.size import Shape
+from minigrad.base.size import broadcasts_to
 from minigrad.tensors import draws
 from minigrad.tensors.arguments import lay_out, memory_order, read_integer, read_number
 from minigrad.tensors.generator import Generator, choose
-
-
-def broadcast(*shapes: Shape) -> Shape:
-    """The shape that the given shapes broadcast to."""
-    try:
-        return np.broadcast_shapes(*shapes)
-    except ValueError:
-        sizes = " must match the size ".join(str(list(shape)) for shape in shapes)
-        raise RuntimeError(f"The size {sizes}, or broadcast with it.") from None
 
 
 def _arrange(flat: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -79,7 +70,7 @@ def flips(target: np.ndarray, p: Any, generator: Generator | None) -> np.ndarray
     if isinstance(p, TensorBase):
         chances = p._array
         _require_floats("a tensor of probabilities", chances)
-        if broadcast(target.shape, chances.shape) != target.shape:
+        if not broadcasts_to(chances.shape, target.shape):
             raise RuntimeError(f"p of shape {chances.shape} does not expand to {target.shape}")
     else:
         chances = np.array(read_number(p, "p"), np.float64)
@@ -110,7 +101,22 @@ def integers(target: np.ndarray, low: Any, high: Any, generator: Generator | Non
         if target.dtype.kind != "f" or low < -(2**63) or high >= 2**63:
             raise RuntimeError(problem)
         warn(f"{problem}, which skips some integers beyond {largest}.")
+        low, high = _pull_in(low, high, target.dtype)
     return _arrange(draws.integers(choose(generator), target.size, low, high), target)
+
+
+def _pull_in(low: int, high: int, dtype: np.dtype) -> tuple[int, int]:
+    """Narrow a range whose ends would round to floats outside it, by one float each."""
+
+    def spacing(number: int) -> int:
+        return 2 ** (abs(number).bit_length() - np.finfo(dtype).nmant - 1)
+
+    first, last = (int(np.int64(end).astype(dtype)) for end in (low + 1, high - 1))
+    low = first + spacing(low + 1) if first < low else low
+    high = last - spacing(high - 1) if last >= high else high
+    if low >= high:
+        raise RuntimeError(f"random_ expects 'from' to be less than 'to' once rounded to {dtype}")
+    return low, high
 
 
 def any_integers(target: np.ndarray, generator: Generator | None) -> np.ndarray:
@@ -119,6 +125,7 @@ def any_integers(target: np.ndarray, generator: Generator | None) -> np.ndarray:
     return _arrange(draws.integers(choose(generator), target.size, 0, high, bits), target)
 
 
+@np.errstate(all="ignore")
 def categories(
     weights: np.ndarray, count: int, replacement: bool, generator: Generator | None
 ) -> np.ndarray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import reduce
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from minigrad.base.dtypes import dtype_of, get_default_dtype, to_numpy
 from minigrad.base.errors import unsupported, warn
 from minigrad.base.size import Shape
 from minigrad.ops import conversion
-from minigrad.tensors.arguments import Request, allocate_like, fit
+from minigrad.tensors.arguments import Request, allocate_like
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
@@ -66,7 +66,7 @@ def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
     if isinstance(data, np.ndarray) and (dtype is None or to_numpy(dtype) == data.dtype):
         return from_numpy(data)
     if isinstance(data, TensorBase):
-        return data if dtype is None else conversion.to(data, dtype)
+        return conversion.to(cast("Tensor", data), dtype=dtype)
     return tensor(data, dtype=dtype)
 
 
@@ -136,18 +136,15 @@ def _read(data: Any, dtype: np.dtype | None) -> np.ndarray:
         items = [_only_element(item) if isinstance(item, TensorBase) else item for item in items]
         kinds = set(map(type, items))
     if kinds == {np.ndarray}:
-        return _copy_array(np.array(items), dtype).reshape(shape)
+        return _copy_array(np.array(items, order="C"), dtype).reshape(shape)
     for kind in kinds:
         _check_number(kind, len(shape), inferring=dtype is None)
     if dtype is None:
         dtype = _common_dtype(kinds)
+    if dtype.kind in "iu":
+        return _integers(items, dtype).reshape(shape)
     with np.errstate(over="ignore"):  # 1e40 quietly becomes inf in float32
-        if dtype.kind in "fb" or kinds <= {int, bool}:
-            try:
-                return np.array(items, dtype).reshape(shape)
-            except OverflowError:
-                pass  # the loop below finds the culprit
-        return np.array([_fit_item(item, dtype) for item in items], dtype).reshape(shape)
+        return np.array(items, dtype).reshape(shape)
 
 
 def _flatten(data: Any) -> tuple[Shape, list[Any]]:
@@ -158,7 +155,7 @@ def _flatten(data: Any) -> tuple[Shape, list[Any]]:
         if len(shape) == 64:
             raise ValueError("too many dimensions: does this list contain itself?")
         kinds = set(map(type, items))
-        if kinds == {np.ndarray} and len({item.shape for item in items}) == 1:
+        if kinds == {np.ndarray} and len({(item.shape, item.dtype) for item in items}) == 1:
             return (*shape, *items[0].shape), items  # whole arrays need no taking apart
         if not kinds <= {list, tuple} and not all(map(_is_row, items)):
             raise TypeError(f"not a sequence: lists and numbers are mixed at dim {len(shape)}")
@@ -230,8 +227,17 @@ def _common_dtype(kinds: set[type]) -> np.dtype:
     return reduce(np.promote_types, floats or dtypes or [default])
 
 
-def _fit_item(item: Any, dtype: np.dtype) -> Any:
-    number = item.item() if isinstance(item, np.generic) else item
-    if isinstance(number, int) and not -(2**63) <= number < 2**63:
-        raise ValueError(f"Overflow when unpacking long long: {number} does not fit in 64 bits.")
-    return fit(number, dtype)
+def _integers(items: list[Any], dtype: np.dtype) -> np.ndarray:
+    """The items as integers of `dtype`, with fractions cut off; an error if one does not fit."""
+    try:
+        values = np.array(items, np.int64)
+    except (OverflowError, ValueError):
+        if any(isinstance(item, int) and not -(2**63) <= item < 2**63 for item in items):
+            raise ValueError("Overflow when unpacking long long: it needs over 64 bits.") from None
+        raise RuntimeError(
+            f"value cannot be converted to type {dtype} without overflow: it is NaN, or too large."
+        ) from None
+    if dtype != np.int64 and values.size:
+        conversion.fitted(values.min(), dtype)
+        conversion.fitted(values.max(), dtype)
+    return values.astype(dtype, copy=False)

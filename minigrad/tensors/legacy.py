@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -73,7 +73,7 @@ def construct(
     if data is not None:
         args = (*args, data)
     if len(args) == 1 and isinstance(args[0], TensorBase):
-        source = args[0]
+        source = cast("Tensor", args[0])
         if dtype not in (None, source.dtype):
             raise TypeError(
                 f"expected a tensor of {dtype} (got {source.dtype}). Convert it with .to({dtype})."

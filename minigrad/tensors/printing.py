@@ -67,8 +67,8 @@ def set_printoptions(
 
 def tensor_repr(tensor: Tensor) -> str:
     """The text of `repr(tensor)`."""
-    kind = type(tensor)
-    opening = "tensor(" if kind.__module__.startswith("minigrad.") else f"{kind.__name__}("
+    kind = type(tensor).__name__
+    opening = "tensor(" if kind in ("Tensor", "Parameter") else f"{kind}("
     array, indent = tensor._array, len(opening)
     if array.size == 0:
         body = "[]"
@@ -147,7 +147,7 @@ def _suffixes(tensor: Tensor) -> list[str]:
     """What the numbers alone don't tell."""
     suffixes = []
     is_empty = tensor._array.size == 0
-    if is_empty and tensor._array.ndim != 1:
+    if (tensor._array.ndim != 1) if is_empty else (_options.edgeitems == 0):
         suffixes.append(f"size={tensor._array.shape}")
     evident = [get_default_dtype()] if is_empty else [get_default_dtype(), int64, bool_]
     if tensor.dtype not in evident:

@@ -10,13 +10,13 @@ import numpy as np
 from minigrad.autograd.op import Op
 from minigrad.autograd.tensor_base import TensorBase, wrap
 from minigrad.autograd.writes import COPY, begin_write, check_overlap, overwrite, store
-from minigrad.base.size import Shape
+from minigrad.base.size import Shape, broadcast_shapes
+from minigrad.ops.conversion import fitted
 from minigrad.tensors import draws, fills
 from minigrad.tensors.arguments import (
     Options,
     Request,
     allocate_like,
-    fit,
     read_array,
     read_integer,
     read_number,
@@ -123,7 +123,7 @@ def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Op
     """The integers from 0 to n - 1 in a random order."""
     request = Request(_INT64, **options)
     (count,) = read_shape((read_integer(n, "n"),))
-    fit(count - 1, request.dtype)
+    fitted(count - 1, request.dtype)
     return request.deliver(draws.permutation(choose(generator), count))
 
 
@@ -187,7 +187,7 @@ def normal(
             "options such as dtype, it needs a size: normal(0, 1, (3,))."
         )
     target = np.empty(
-        fills.broadcast(*(tensor.shape for tensor in tensors)), tensors[0]._array.dtype
+        broadcast_shapes(*(tensor._array.shape for tensor in tensors)), tensors[0]._array.dtype
     )
     if not isinstance(std, TensorBase):
         values = fills.normal(target, 0, std, generator)

@@ -38,6 +38,10 @@ def save(
         raise unsupported("save() with another pickle_module or pickle_protocol")
     if not _use_new_zipfile_serialization:
         raise unsupported("save(_use_new_zipfile_serialization=False)")
+    if not isinstance(f, str | os.PathLike) and not hasattr(f, "write"):
+        raise TypeError(
+            f"save() takes the object first, then a path or a binary file, not {type(f).__name__}."
+        )
     writer = PickleWriter()
     description = writer.dumps(obj)
     if isinstance(f, str | os.PathLike):

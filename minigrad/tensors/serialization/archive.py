@@ -130,8 +130,8 @@ class Archive:
     def _read_into(self, buffer: memoryview, member: zipfile.ZipInfo) -> None:
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise damaged(f"{member.filename!r} is compressed in a way that torch does not read")
-        if not getattr(member, "CRC", 0):  # torch can be told to write 0 for every checksum
-            vars(member).pop("CRC", None)
+        if getattr(member, "CRC", None) == 0:  # torch can be told to skip checksums
+            del member.CRC
         try:
             with self._zip.open(member) as source:
                 for start in range(0, len(buffer), limits.MIB):

@@ -35,7 +35,8 @@ def _values(dtype: Any, content: Any) -> np.ndarray:
 
 
 def _scalar(dtype: Any, content: Any) -> np.generic:
-    return _values(dtype, content).reshape(())[()]
+    (value,) = _values(dtype, content)
+    return value
 
 
 def _from_buffer(content: Any, dtype: Any, shape: Any, order: Any) -> np.ndarray:
@@ -45,11 +46,12 @@ def _from_buffer(content: Any, dtype: Any, shape: Any, order: Any) -> np.ndarray
 def set_state(target: Any, state: Any) -> None:
     """Finish a dtype, or fill in an array that was made empty."""
     match target, state:
-        case _Dtype(), (_, str(byte_order), *_):
+        case _Dtype(), (_, "<" | ">" | "|" | "=" as byte_order, *_):
             target.value = target.value.newbyteorder(byte_order)
         case np.ndarray(size=0), (_, tuple(shape), dtype, bool(is_fortran), content):
             checked = _values(dtype, content).reshape(shape)
-            target.__setstate__((1, checked.shape, checked.dtype, is_fortran, checked.tobytes()))
+            fields: Any = (1, checked.shape, checked.dtype, is_fortran, checked.tobytes())
+            target.__setstate__(fields)
         case _:
             raise TypeError(f"a {type(target).__name__} cannot be given this state")
 

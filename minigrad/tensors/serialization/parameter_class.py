@@ -1,5 +1,6 @@
 """How checkpoints learn of `nn.Parameter`, which is defined in a layer above them."""
 
+import importlib
 from typing import TypeVar
 
 _Class = TypeVar("_Class", bound=type)
@@ -12,6 +13,13 @@ def register_parameter_class(cls: _Class) -> _Class:
     return cls
 
 
+def is_parameter(value: object) -> bool:
+    """Whether `value` is an `nn.Parameter`."""
+    return isinstance(value, tuple(_registered))
+
+
 def parameter_class() -> type:
-    """The class that `register_parameter_class` was given."""
+    """`nn.Parameter`, for a checkpoint that holds one."""
+    if not _registered:  # `minigrad.nn` loads on first use, and this may be it
+        importlib.import_module("minigrad.nn")
     return _registered[0]
