@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Self
 
 from minigrad.tensors.creation import empty
+from minigrad.tensors.protocols import own_attributes
 from minigrad.tensors.serialization.parameter_class import register_parameter_class
 from minigrad.tensors.tensor import Tensor
 
@@ -31,7 +32,7 @@ class Parameter(Tensor):
         return twin
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return Parameter, (self.data, self.requires_grad), vars(self) or None
+        return Parameter, (self.data, self.requires_grad), own_attributes(self) or None
 
 
 class _MarkedAsBuffer(type):

@@ -56,7 +56,7 @@ class _NormBase(_ScaleAndShift):
         self.reset_running_stats()
         super().reset_parameters()
 
-    def _load_from_state_dict(  # type: ignore[override]
+    def _load_from_state_dict(
         self, state_dict: dict[str, Any], prefix: str, local_metadata: dict[str, Any], *rest: Any
     ) -> None:
         if self.track_running_stats and (local_metadata.get("version") or 1) < 2:

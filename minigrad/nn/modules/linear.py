@@ -6,7 +6,7 @@ from typing import Any
 from minigrad.nn import functional as F
 from minigrad.nn import init
 from minigrad.nn.modules.module import Module
-from minigrad.nn.modules.utils import QuickParameter, new_parameter, show
+from minigrad.nn.modules.utils import QuickLookup, new_parameter, show
 from minigrad.tensors.tensor import Tensor
 
 __all__ = ["Identity", "Linear"]
@@ -28,8 +28,8 @@ class Linear(Module):
     `weight` has shape (out_features, in_features): each row is one output neuron.
     """
 
-    weight = QuickParameter()
-    bias = QuickParameter()
+    weight = QuickLookup()
+    bias = QuickLookup()
 
     def __init__(
         self,

@@ -5,6 +5,7 @@
 
 from minigrad.nn import functional as F
 from minigrad.nn.modules.module import Module
+from minigrad.nn.modules.utils import QuickLookup
 from minigrad.ops.losses import legacy_reduction
 from minigrad.tensors.tensor import Tensor
 
@@ -32,6 +33,8 @@ class _Loss(Module):
 
 
 class _WeightedLoss(_Loss):
+    weight = QuickLookup("_buffers")
+
     def __init__(
         self,
         weight: Tensor | None = None,

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 from minigrad.nn.modules import call, convert, hooks, state, tree
@@ -313,6 +314,12 @@ class Module:
     compile = convert.refuse("compile")
     share_memory = convert.refuse("share_memory")
     to_empty = convert.refuse("to_empty")
+
+
+# Methods from other files go by their names here in messages, and in `print(model.parameters)`.
+for _name, _method in vars(Module).items():
+    if isinstance(_method, FunctionType) and _method.__module__ != __name__:
+        _method.__name__, _method.__qualname__ = _name, f"Module.{_name}"
 
 
 def _type_name(value: object) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 from minigrad.nn import functional as F
 from minigrad.nn import init
 from minigrad.nn.modules.module import Module
-from minigrad.nn.modules.utils import QuickParameter, Sizes, _single, new_parameter, show
+from minigrad.nn.modules.utils import QuickLookup, Sizes, _single, new_parameter, show
 from minigrad.tensors.tensor import Tensor
 
 __all__ = ["GroupNorm", "LayerNorm"]
@@ -14,8 +14,8 @@ __all__ = ["GroupNorm", "LayerNorm"]
 class _ScaleAndShift(Module):
     """The optional `weight` and `bias` that a normalization layer applies last."""
 
-    weight = QuickParameter()
-    bias = QuickParameter()
+    weight = QuickLookup()
+    bias = QuickLookup()
 
     def __init__(
         self, shape: tuple[int, ...], affine: bool, bias: bool, device: Any, dtype: Any

@@ -1,11 +1,24 @@
-"""Constant padding. `padding` is one width, or pairs of (before, after) from the last axis."""
+"""Padding layers. `padding` is one width, or pairs of (before, after) from the last axis."""
 
 from minigrad.nn import functional as F
 from minigrad.nn.modules.module import Module
 from minigrad.nn.modules.utils import Sizes, _ntuple, show
 from minigrad.tensors.tensor import Tensor
 
-__all__ = ["ConstantPad1d", "ConstantPad2d", "ConstantPad3d", "ZeroPad1d", "ZeroPad2d", "ZeroPad3d"]
+__all__ = [
+    "CircularPad1d",
+    "CircularPad2d",
+    "ConstantPad1d",
+    "ConstantPad2d",
+    "ConstantPad3d",
+    "ReflectionPad1d",
+    "ReflectionPad2d",
+    "ReplicationPad1d",
+    "ReplicationPad2d",
+    "ZeroPad1d",
+    "ZeroPad2d",
+    "ZeroPad3d",
+]
 
 
 class _ConstantPadNd(Module):
@@ -59,3 +72,54 @@ class ZeroPad2d(_ZeroPadNd, ConstantPad2d):
 
 class ZeroPad3d(_ZeroPadNd, ConstantPad3d):
     """`ConstantPad3d` with zeros."""
+
+
+class _PadFromInput(Module):
+    _axes: int
+    _mode: str
+
+    def __init__(self, padding: Sizes) -> None:
+        super().__init__()
+        self.padding = _ntuple(2 * self._axes, padding)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.pad(input, self.padding, self._mode)
+
+    def extra_repr(self) -> str:
+        return str(self.padding)
+
+
+class ReflectionPad1d(_PadFromInput):
+    """Pad the last axis by mirroring the input at its edges."""
+
+    _axes, _mode = 1, "reflect"
+
+
+class ReflectionPad2d(_PadFromInput):
+    """Pad the last two axes by mirroring the input at its edges."""
+
+    _axes, _mode = 2, "reflect"
+
+
+class ReplicationPad1d(_PadFromInput):
+    """Pad the last axis by repeating the edge values."""
+
+    _axes, _mode = 1, "replicate"
+
+
+class ReplicationPad2d(_PadFromInput):
+    """Pad the last two axes by repeating the edge values."""
+
+    _axes, _mode = 2, "replicate"
+
+
+class CircularPad1d(_PadFromInput):
+    """Pad the last axis by wrapping around."""
+
+    _axes, _mode = 1, "circular"
+
+
+class CircularPad2d(_PadFromInput):
+    """Pad the last two axes by wrapping around."""
+
+    _axes, _mode = 2, "circular"

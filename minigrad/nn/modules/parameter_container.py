@@ -104,8 +104,10 @@ class ParameterDict(_ParameterContainer):
     def __or__(self, other: Any) -> ParameterDict:
         return self.copy().__ior__(other)
 
-    def __ror__(self, other: Any) -> ParameterDict:
-        return ParameterDict(other) | self
+    def __ror__(self, other: Any) -> Any:
+        merged = other.copy()
+        merged.update(self)
+        return merged
 
     def __ior__(self, other: Any) -> Self:
         self.update(other)

@@ -7,7 +7,7 @@ from minigrad.base.errors import unsupported
 from minigrad.nn import functional as F
 from minigrad.nn import init
 from minigrad.nn.modules.module import Module
-from minigrad.nn.modules.utils import QuickParameter, new_parameter, show
+from minigrad.nn.modules.utils import QuickLookup, new_parameter, show
 from minigrad.nn.parameter import Parameter
 from minigrad.tensors.tensor import Tensor
 
@@ -21,7 +21,7 @@ class Embedding(Module):
     them. Row `padding_idx` starts at zero and always gets a zero gradient.
     """
 
-    weight = QuickParameter()
+    weight = QuickLookup()
 
     def __init__(
         self,

@@ -38,12 +38,15 @@ def show(module: Module, *names: str, **defaults: Any) -> str:
     return ", ".join(f"{name}={getattr(module, name)}" for name in [*names, *changed])
 
 
-class QuickParameter:
-    """Put `weight = QuickParameter()` in a layer's class to make `self.weight` a fast lookup.
+class QuickLookup:
+    """Put `weight = QuickLookup()` in a layer's class to make `self.weight` a fast lookup.
 
     It changes no behaviour. Without it, Python first fails to find the attribute and builds an
     AttributeError before it tries `Module.__getattr__`, which costs as much as a small operation.
     """
+
+    def __init__(self, registry: str = "_parameters") -> None:
+        self.registry = registry
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -52,7 +55,7 @@ class QuickParameter:
         if module is None:
             return self
         try:
-            return module._parameters[self.name]
+            return module.__dict__[self.registry][self.name]
         except KeyError:
             raise AttributeError(self.name) from None  # on to Module.__getattr__
 
