@@ -1,0 +1,121 @@
+"""See which gradients the user's hooks turn to zero.
+
+That is what tells a mask from a dead ReLU, and from a hook that only logs or scales.
+"""
+
+import copy
+import functools
+import weakref
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from minigrad.explain.graph.source import identify
+from minigrad.explain.steps import kernels
+from minigrad.explain.steps.engines import Module, Tensor, flat, negligible, numbers
+from minigrad.explain.steps.patches import Patches
+
+# Told the leaf that the hook is on (or None), what it zeroed, all the zeros, and who did it.
+Listener = Callable[[Tensor | None, np.ndarray, np.ndarray, str], None]
+
+_MODULE_HOOKS = "register_backward_hook", "register_full_backward_hook"
+_MODULE_PRE_HOOK = "register_full_backward_pre_hook"
+
+
+class Spy:
+    """Stands in for a hook: calls it once, as the engine would, and compares before and after."""
+
+    def __init__(self, spies: "Spies", hook: Any, target: str, leaf: Tensor | None = None) -> None:
+        functools.update_wrapper(self, hook, updated=())
+        self.spies, self.function, self.target = spies, hook, target
+        self.leaf = None if leaf is None else weakref.ref(leaf)
+
+    def __call__(self, *args: Any) -> Any:
+        guard = self.spies.patches.guard
+        given = args[1] if self.target == "a module" else args[:1]
+        live = guard(self._mark_live, given)
+        result = self.function(*args)
+        if live:
+            returned = result if self.target == "a module" else (result,)
+            guard(self._compare, live, given if result is None else returned)
+        return result
+
+    def _mark_live(self, grads: tuple[Tensor, ...]) -> list[np.ndarray | None]:
+        marks: list[np.ndarray | None] = []
+        for grad in grads:
+            marks.append(None)
+            if grad is not None and grad.is_floating_point():
+                marks[-1] = live = np.empty(tuple(grad.shape), bool)
+                kernels.mark_live(flat(grad), negligible(self.spies.engine, grad), live.ravel())
+        return marks
+
+    def _compare(self, marks: list[np.ndarray | None], grads: Any) -> None:
+        if not isinstance(grads, tuple | list):
+            return  # the engine is about to complain of it
+        for live, grad in zip(marks, grads):
+            if live is None or (grad is not None and getattr(grad, "shape", None) != live.shape):
+                continue
+            zero = np.ones_like(live) if grad is None else np.asarray(numbers(grad) == 0)
+            blocked = np.asarray(live & zero)
+            if blocked.any():
+                self.spies.listener(self.leaf and self.leaf(), blocked, zero, self._culprit)
+
+    @functools.cached_property
+    def _culprit(self) -> str:
+        _, where = identify(self.function)
+        return f"A hook on {self.target}" + (f" ({where})" if where else "")
+
+    # A copy of a hooked module, or a file it is saved to, gets the user's hook and not its spy.
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        return copy.deepcopy(self.function, memo)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return next, (iter([self.function]),)
+
+
+class Spies:
+    """Puts a spy on each gradient hook, now or as it is registered, and takes them off again."""
+
+    def __init__(self, engine: ModuleType, patches: Patches, listener: Listener) -> None:
+        self.engine, self.patches, self.listener = engine, patches, listener
+        self._hooked: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+
+        patches.callback(self._withdraw)
+        patches.around(engine.Tensor, "register_hook", self._register_hook)
+        for name in (*_MODULE_HOOKS, _MODULE_PRE_HOOK):
+            patches.after(engine.nn.Module, name, self.cover)
+
+    def cover(self, owner: Tensor | Module) -> None:
+        """Spy on the hooks that a leaf tensor or a module has."""
+        is_tensor = isinstance(owner, self.engine.Tensor)
+        target, leaf = ("the parameter", owner) if is_tensor else ("a module", None)
+        for hooks in _hook_tables(owner):
+            for key, hook in hooks.items():
+                if not self._is_covered(hook):
+                    hooks[key] = Spy(self, hook, target, leaf)
+                    self._hooked[id(owner)] = owner
+
+    def _is_covered(self, hook: Any) -> bool:
+        return isinstance(hook, Spy) and (hook.spies is self or self._is_covered(hook.function))
+
+    def _register_hook(self, original: Any, tensor: Tensor, hook: Any) -> Any:
+        if not tensor.is_leaf:  # this hook goes when its graph does
+            return original(tensor, Spy(self, hook, "an activation") if callable(hook) else hook)
+        handle = original(tensor, hook)
+        self.patches.guard(self.cover, tensor)
+        return handle
+
+    def _withdraw(self) -> None:
+        for owner in list(self._hooked.values()):
+            for hooks in _hook_tables(owner):
+                for key, hook in hooks.items():
+                    while isinstance(hook, Spy) and not hook.spies.patches.is_active:
+                        hooks[key] = hook = hook.function
+
+
+def _hook_tables(owner: Tensor | Module) -> list[dict[int, Any]]:
+    tables = (getattr(owner, name, None) for name in ("_backward_hooks", "_backward_pre_hooks"))
+    return [table for table in tables if table]
