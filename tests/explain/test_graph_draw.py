@@ -91,7 +91,7 @@ def test_a_write_through_a_view():
     y = x + 1
     y[:2].mul_(w)
     text = str(draw(y))
-    assert "y: CopySlices [4]" in text and "part [2] written in place: MulBackward0" in text
+    assert "y: CopySlices [4]" in text and "MulBackward0 in place, on a view [2]" in text
     assert "saved w [2]" in text
     y.sum().backward()
     assert "freed" in str(draw(y))
@@ -154,16 +154,17 @@ def test_the_graph_is_not_kept_alive():
     assert "ExpBackward0" in str(drawing)
 
 
-def test_a_tensor_without_a_graph_gets_the_reason():
-    x = leaf(3)
+@pytest.mark.parametrize("engine", [mg, torch])
+def test_a_tensor_without_a_graph_gets_the_reason(engine):
+    x = engine.ones(3, requires_grad=True)
     assert "detach()" in str(draw(x.detach()))
     assert "floating-point" in str(draw(x.argmax()))
-    assert "x: leaf [3]" in str(draw(x))
-    with mg.no_grad():
-        assert "in force here" in str(draw(x * 2))
+    with engine.no_grad():
+        assert "x: leaf [3]" in str(draw(x))
+        assert "under no_grad" in str(draw(x * 2))
         view = x[:2]
     assert "view that was made under no_grad" in str(draw(view))
-    with mg.inference_mode():
+    with engine.inference_mode():
         assert "inference_mode" in str(draw(x * 2))
 
 
@@ -195,6 +196,37 @@ def test_a_wide_cat_shows_its_first_and_last_inputs():
     text = str(draw(mg.cat([part + 1 for part in parts])))
     assert "parts[0]: leaf" in text and "parts[999]: leaf" in text
     assert "1,994 nodes folded" in text and "997 leaves: parts[2] ... parts[998]" in text
+
+
+def test_many_uses_of_one_node_become_one_arrow():
+    x = leaf(1000)
+    assert str(draw(mg.cat([x] * 1000))).endswith("└─ 1,000 uses of x: leaf [1000]")
+    assert len(str(draw(mg.stack(x.unbind()))).splitlines()) == 3
+
+
+@pytest.mark.parametrize("engine", [mg, torch])
+def test_a_custom_function(engine):
+    class Tagged(engine.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.save_for_backward(None, x)
+            return "tag", x * 2
+
+    x = engine.ones(2, requires_grad=True)
+    _, y = Tagged.apply(x)
+    text = str(draw(y))
+    assert text.startswith("y: TaggedBackward") and "saved x [2]" in text
+
+
+def test_an_optimizer_step_is_blamed_on_the_users_line():
+    model = mlp(2)
+    optimizer = mg.optim.SGD(model.parameters(), lr=0.1)
+    loss = model(mg.ones(1, 4)).sum()
+    loss.backward(retain_graph=True)
+    optimizer.step()
+    text = str(draw(loss, model))
+    assert "saved a view of 2.weight [4, 4], since OVERWRITTEN" in text
+    assert ": optimizer.step()" in text
 
 
 def test_real_torch():

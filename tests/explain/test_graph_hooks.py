@@ -67,7 +67,7 @@ def test_a_model_and_optimizer_are_listed_in_running_order(engine):
     assert [hook.function for hook in listed] == log
     assert all(hook.location.startswith("test_graph_hooks.py:") for hook in listed)
     found = {hook.function: (hook.kind, hook.owner) for hook in listed}
-    assert found["legacy"] == ("legacy backward hook", "1.0 (Tanh)")
+    assert found["legacy"] == ("legacy backward hook", "module 1.0 (Tanh)")
     assert found["0.bias_accumulated"] == ("post-accumulate hook", "0.bias")
     assert found["before_step"] == ("step pre-hook", "SGD")
 
@@ -169,6 +169,14 @@ def test_what_a_hook_changed(hook, size, expected):
     assert changes_by(hook, size) == expected
 
 
+def test_a_mask_is_reported_whole_where_the_gradient_was_zero_anyway():
+    x = mg.ones(4, 4, requires_grad=True)
+    x.register_hook(zero_rows)
+    with trace() as traced:
+        (x * mg.eye(4)).sum().backward()
+    assert "[2:, :] set to 0" in traced.changes[0].changes[0]
+
+
 def test_nan_that_passes_through_is_no_change():
     x = mg.ones(9, requires_grad=True)
     x.register_hook(lambda grad: grad.clone())
@@ -190,7 +198,11 @@ def test_module_hooks_appear_as_the_user_wrote_them():
     with trace(model) as traced:
         model(mg.ones(1, 2, requires_grad=True)).sum().backward()
     first, second = traced.changes
-    assert (first.kind, first.name, first.owner) == ("full backward hook", "halve", "0 (Linear)")
+    assert (first.kind, first.name, first.owner) == (
+        "full backward hook",
+        "halve",
+        "module 0 (Linear)",
+    )
     assert first.changes[0].startswith("returned a new grad_input[0]")
     assert second.changes == ["edited 0.bias.grad in place: [1, 1] → [0, 0]"]
     assert "BackwardHookFunction" not in str(traced)

@@ -16,6 +16,7 @@ from minigrad.explain.graph.report import counted, some_of
 from minigrad.explain.graph.saved_values import Note, is_freed, is_overwritten, saved_notes
 
 NOTES_OF_A_KIND = 6  # in one box
+PARALLEL_ARROWS = 3
 
 
 @dataclass
@@ -33,29 +34,33 @@ def boxes_of(graph: Graph, names: Names, limit: int | None) -> list[Box]:
     stand_out = [
         is_overwritten,
         lambda node: hooks_on_node(node, names),
-        lambda node: leaf_of(node) is None and names.of_output(node),
+        lambda node: names.of_output(node) and leaf_of(node) is None,
     ]
     groups = fold(graph, limit, stand_out)
     box_index = {node: index for index, group in enumerate(groups) for node in group}
     boxes = []
     for index, group in enumerate(groups):
         box = _node_box(group[0], names) if len(group) == 1 else _folded_box(group, names)
-        for node in group:
-            for target, output in node.next_functions:
-                below = box_index.get(target, index)
-                if below == index:
-                    continue
-                if len(group) == len(groups[below]) == 1:
-                    label = f"output {output}" if len(outputs_of(target)) > 1 else ""
-                    box.arrows.append((below, label))
-                elif (below, "") not in box.arrows:
-                    box.arrows.append((below, ""))
+        targets = dict.fromkeys(target for node in group for target in graph.inputs[node])
+        for below in dict.fromkeys(map(box_index.__getitem__, targets)):
+            if len(group) == len(groups[below]) == 1:
+                box.arrows += [(below, label) for label in _uses(group[0], groups[below][0])]
+            elif below != index:
+                box.arrows.append((below, ""))
         boxes.append(box)
     return boxes
 
 
 def shape_text(shape: list[int], dtype: str) -> str:
     return str(shape) if dtype == "float32" else f"{shape} {dtype}"
+
+
+def _uses(node: Any, target: Any) -> list[str]:
+    """A label for each arrow from `node` to `target`. Many arrows become one."""
+    outputs = [output for each, output in node.next_functions if each is target]
+    if len(outputs) > PARALLEL_ARROWS:
+        return [f"{len(outputs):,} uses"]
+    return [f"output {output}" if len(outputs_of(target)) > 1 else "" for output in outputs]
 
 
 def _node_box(node: Any, names: Names) -> Box:
@@ -79,9 +84,11 @@ def _remarks(node: Any, names: Names) -> list[str]:
         if leaf.grad is not None:
             remarks.append("has a .grad")
     elif isinstance(node, CopySlices):
-        remarks.append(f"part {list(node.window.shape)} written in place: {title(node.write)}")
+        remarks.append(f"{title(node.write)} in place, on a view {list(node.window.shape)}")
     elif (boundary := module_boundary(node)) is not None:
-        remarks.append(f"the {boundary[1]} of {names.describe_module(boundary[0].module)}")
+        remarks.append(
+            f"for hooks on the {boundary[1]} of {names.describe_module(boundary[0].module)}"
+        )
     if (
         isinstance(node, Node)
         and node.hooks
@@ -101,7 +108,8 @@ def _first_few(notes: list[Note]) -> list[Note]:
 
 def _folded_box(nodes: list[Any], names: Names) -> Box:
     leaves = [leaf for leaf in map(leaf_of, nodes) if leaf is not None]
-    kinds = Counter(title(node) for node in nodes if leaf_of(node) is None)
+    kinds = Counter(map(title, nodes))
+    del kinds["AccumulateGrad"]
     notes = [(f"{count:,} of {kind}", "info") for kind, count in kinds.most_common(3)]
     if others := sum(count for _, count in kinds.most_common()[3:]):
         notes.append((f"{others:,} of other kinds", "info"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from minigrad.explain.steps.regions import describe
+from minigrad.explain.steps.regions import describe, whole_slices
 
 SPELT_OUT = 6  # elements; larger gradients are summed up
 
@@ -31,14 +31,18 @@ def difference(old: np.ndarray | None, new: np.ndarray | None) -> str:
         return f"{summary(old)} → {summary(new)}"
     changed = _changed(old, new)
     before, after = old[changed].astype(float), new[changed].astype(float)
-    part = f"all {old.size:,} elements" if changed.all() else describe(changed).text
-    norms = f"norm {_norm(old):.4g} → {_norm(new):.4g}"
-    if not after.any():
-        return f"{part} set to 0, {norms}"
     ratios = after / before
-    if np.isfinite(ratios).all() and np.allclose(ratios, ratios[0], rtol=1e-5, atol=0):
-        return f"{part} multiplied by {ratios[0]:.4g}, {norms}"
-    return f"{part} changed, {norms}"
+    if not after.any():
+        verb, alike = "set to 0", new == 0
+    elif np.isfinite(ratios).all() and np.allclose(ratios, ratios[0], rtol=1e-5, atol=0):
+        verb, alike = f"multiplied by {ratios[0]:.4g}", changed | (old == 0)
+    else:
+        verb, alike = "changed", changed
+    # Elements that were 0 already show no change, though the hook treated them like the rest.
+    part = (
+        f"all {old.size:,} elements" if alike.all() else describe(whole_slices(changed, alike)).text
+    )
+    return f"{part} {verb}, norm {_norm(old):.4g} → {_norm(new):.4g}"
 
 
 def _changed(old: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -50,4 +54,4 @@ def _norm(grad: np.ndarray) -> float:
 
 
 def _spelt(values: list | float) -> str:
-    return f"[{', '.join(map(_spelt, values))}]" if isinstance(values, list) else f"{values:.4g}"
+    return f"[{', '.join(map(_spelt, values))}]" if isinstance(values, list) else f"{values:z.4g}"

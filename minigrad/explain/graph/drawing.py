@@ -91,7 +91,9 @@ def draw(tensor: Any, names: Any = None, *, max_nodes: int | None = 40) -> Drawi
     if is_module(given):
         remarks += _about_model(given, graph)
     if not isinstance(tensor, TensorBase):
-        remarks.append(("Real torch hides node hooks, module hooks and who overwrote.", "info"))
+        remarks.append(
+            ("Real torch does not show node hooks, module hooks or lines of writes.", "info")
+        )
     return Drawing(boxes, remarks)
 
 

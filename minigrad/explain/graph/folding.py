@@ -49,15 +49,14 @@ def _without_wide_fans(graph: Graph, order: list[Any], widest: int) -> list[Any]
     reached = {graph.root}
     for node in order:
         if node in reached:
-            inputs = list(dict.fromkeys(graph.inputs[node]))
+            inputs = graph.inputs[node]
             reached.update(inputs if len(inputs) <= widest else [*inputs[:2], inputs[-1]])
     return [node for node in order if node in reached]
 
 
 def _two_ends(graph: Graph, order: list[Any], shown: list[Any], size: int) -> list[Any]:
     """Up to `size` nodes from each end, cut where fewest edges cross: that is between layers."""
-    senders = graph.senders()
-    open_edges = accumulate(len(graph.inputs[node]) - senders[node] for node in order)
+    open_edges = accumulate(len(graph.inputs[node]) - graph.senders[node] for node in order)
     crossing_below = dict(zip(order, open_edges))
     lengths = range(size, size // 2, -1)
     head = min(lengths, key=lambda length: crossing_below[shown[length - 1]])

@@ -77,7 +77,10 @@ class Names:
             if tensor._view is None:
                 self._memory.setdefault(id(tensor._counter), name)
         else:
-            node = tensor.grad_fn
+            try:
+                node = tensor.grad_fn
+            except RuntimeError:  # a view whose history was spoilt by a write
+                return
             self.torch_hooks[id(node), tensor.output_nr] = tensor._backward_hooks
         if node is not None:
             self._outputs.setdefault((id(node), tensor.output_nr), name)
@@ -108,6 +111,8 @@ class Names:
 
     def describe_module(self, module: Any) -> str:
         name, kind = self.of(module), type(module).__name__
+        if name[:1].isdigit():  # a Sequential numbers its modules
+            name = f"module {name}"
         return f"{name} ({kind})" if name else kind
 
 

@@ -20,9 +20,10 @@ def is_tensor(value: object) -> bool:
 def top_edge(tensor: Any) -> tuple[Any, int]:
     """The node at which backward from `tensor` would start, and which of its outputs that is."""
     if not isinstance(tensor, TensorBase):
-        if not tensor.requires_grad:
-            return None, 0
-        return sys.modules["torch"].autograd.graph.get_gradient_edge(tensor)[:2]
+        if tensor.grad_fn is not None or not tensor.requires_grad:
+            return tensor.grad_fn, tensor.output_nr
+        with sys.modules["torch"].inference_mode(False):  # this turns grad mode on as well
+            return tensor.view_as(tensor).grad_fn.next_functions[0]
     view = tensor._view
     if view is None or (tensor._edge is None and not view.base._requires_grad):
         return gradient_edge(tensor)
@@ -64,13 +65,11 @@ class Graph:
                 if target not in self.inputs:
                     self.inputs[target] = inputs_of(target)
                     unvisited.append(target)
-
-    def senders(self) -> Counter[Any]:
-        return Counter(target for targets in self.inputs.values() for target in targets)
+        self.senders = Counter(target for targets in self.inputs.values() for target in targets)
 
     def running_order(self) -> list[Any]:
         """The nodes as the engine takes them: of those that are ready, the newest."""
-        waiting = self.senders()
+        waiting = dict(self.senders)
         order, ready = [], [(0.0, _Tie(self.root))]
         while ready:
             order.append(heappop(ready)[1].node)
@@ -88,13 +87,21 @@ class Graph:
         folded into one box without making a loop.
         """
         height: dict[Any, int] = {}
-        for node in reversed(self.running_order()):
+        for node in reversed(self._depth_first(self.inputs)):
             height[node] = 1 + max(map(height.__getitem__, self.inputs[node]), default=0)
-        waiting = self.senders()
+        by_height = {
+            node: sorted(inputs, key=height.__getitem__) if len(inputs) > 1 else inputs
+            for node, inputs in self.inputs.items()
+        }
+        return self._depth_first(by_height)
+
+    def _depth_first(self, inputs: dict[Any, list[Any]]) -> list[Any]:
+        """Each node after all of its senders, and its first input's branch before the next."""
+        waiting = dict(self.senders)
         order, ready = [], [self.root]
         while ready:
             order.append(ready.pop())
-            for target in sorted(self.inputs[order[-1]], key=height.__getitem__)[::-1]:
+            for target in reversed(inputs[order[-1]]):
                 waiting[target] -= 1
                 if not waiting[target]:
                     ready.append(target)

@@ -113,7 +113,7 @@ class Recorder:
                 name = names.of(leaf)
                 label = f"{name}.grad" if name else f"the .grad of {names.describe_output(node)}"
                 leaves.append((label, leaf))
-        self.current = _Pass(names, leaves, self.next_depth)
+        self.current, self.last_error = _Pass(names, leaves, self.next_depth), 0
         starts = some_of([names.describe_output(*edge) for edge in root.next_functions])
         self.steps.append(Step("backward", "backward", starts, depth=self.next_depth))
 

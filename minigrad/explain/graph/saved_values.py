@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from minigrad.autograd.function import FunctionNode
-from minigrad.autograd.node import Node
+from minigrad.autograd.node import NO_EDGE, Node
 from minigrad.autograd.saved import Saved
 from minigrad.autograd.views import CopySlices
 from minigrad.explain.graph.names import Names
-from minigrad.explain.graph.nodes import title
 from minigrad.explain.graph.source import quote
 
 Note = tuple[str, str]  # (text, style)
@@ -84,10 +83,11 @@ def _name(saved: Saved, names: Names) -> str:
 def _role(saved: Saved, node: Node) -> str:
     if isinstance(node, FunctionNode):
         return f"ctx.saved_tensors[{saved.name}]"
-    if saved.leaf is not None:
-        return "a leaf"
-    maker = saved.edge and saved.edge[0]
-    return f"the output of {title(maker)}" if maker else "a constant"
+    if saved.leaf is None and saved.edge in (None, NO_EDGE):
+        return "a constant"
+    if isinstance(node, CopySlices) and saved.edge == node.write.next_functions[0]:
+        return "the view's old values"
+    return "its input" if len(node.next_functions) == 1 else "an input"
 
 
 def _torch_notes(node: Any, names: Names) -> Iterator[Note]:

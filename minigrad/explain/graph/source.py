@@ -11,7 +11,8 @@ from typing import Any
 def place(file: str, line: int) -> str:
     """`train.py:12`, or in a notebook `cell 3, line 2`."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if shell is not None and (cell := shell.compile.format_code_name(file)):
+    name_cell = shell and getattr(shell.compile, "format_code_name", None)  # IPython 8 has it
+    if name_cell and (cell := name_cell(file)):
         return f"cell {cell[1].removeprefix('In').strip(' []')}, line {line}"
     return f"{PurePath(file).name}:{line}"
 

@@ -6,6 +6,7 @@ viewers strip or mix up between pictures.
 
 from __future__ import annotations
 
+import math
 import textwrap
 from collections import defaultdict
 from html import escape
@@ -51,8 +52,8 @@ def picture(boxes: list[Box], remarks: Line) -> str:
     graph_width = max(slot.x + slot.width / 2 for slot in slots + [s for r in routes for s in r])
     graph_height = max(slot.row_bottom for slot in slots)
     if arrows:
-        remarks = [("Gradients follow the arrows, from the top to the leaves.", "info"), *remarks]
-    caption = _wrapped(remarks, min(max(int(graph_width / CHARACTER), 60), 100))
+        remarks = [("Gradients follow the arrows. Brackets hold shapes.", "info"), *remarks]
+    caption = _wrapped(remarks, min(max(int(graph_width / CHARACTER), 66), 100))
     inner_width = max(graph_width, _width(caption))
     width = round(inner_width + 2 * MARGIN)
     height = round(graph_height + len(caption) * LINE + 3 * MARGIN)
@@ -140,8 +141,8 @@ def _arrow(route: list[Slot], x: float, label: str) -> str:
     for slot in route[1:]:
         end_x, end_y = slot.x, slot.top
         if slot is last:  # land on the side it comes from, and leave room for the head
-            reach = slot.width / 2 - 2 * PADDING
-            end_x += max(-reach, min(reach, (x - slot.x) * (1 if abs(x - slot.x) < reach else 0.2)))
+            reach = slot.width / 2 - PADDING
+            end_x += reach * math.tanh((x - slot.x) / reach)
             end_y -= 7
         middle = (y + end_y) / 2
         path += f"C{x:.0f} {middle:.0f} {end_x:.0f} {middle:.0f} {end_x:.0f} {end_y:.0f}"
@@ -150,5 +151,9 @@ def _arrow(route: list[Slot], x: float, label: str) -> str:
     return (
         f'<path d="{path}" fill="none" stroke="{ARROW}" stroke-width="1.3"/>'
         f'<path d="M{x:.0f} {last.top:.0f}l-4 -8h8z" fill="{ARROW}"/>'
-        + (_text([[(label.split()[-1], "info")]], x + 6, last.top - LINE) if label else "")
+        + (
+            _text([[(label.removeprefix("output "), "info")]], x + 6, last.top - LINE)
+            if label
+            else ""
+        )
     )
