@@ -1,0 +1,142 @@
+"""List the common pitfalls by symptom, or show and run one with its fix."""
+
+import argparse
+import difflib
+import io
+import multiprocessing
+import shlex
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stderr, redirect_stdout
+from typing import NamedTuple
+
+from rich import box
+from rich.console import Console
+from rich.syntax import Syntax
+from rich.table import Column, Table
+from rich.text import Text
+
+from minigrad.cli.script import CommandError, load_engine, require_torch
+from minigrad.pitfalls.catalog import Part, Pitfall, all_pitfalls
+
+
+class Output(NamedTuple):
+    """What a part wrote. The engines print the same, but word their messages differently."""
+
+    printed: str
+    messages: str
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's options."""
+    parser.add_argument("name", nargs="?", metavar="NAME", help="the pitfall to show and run")
+    parser.add_argument("--torch", action="store_true", help="add real torch's result beside it")
+
+
+def main(args: argparse.Namespace) -> int:
+    """List the pitfalls, or teach the one named."""
+    console = Console(markup=False, highlight=False, emoji=False)
+    if args.name is None:
+        if args.torch:
+            raise CommandError("--torch needs a pitfall to run: minigrad pitfalls NAME --torch")
+        show_listing(console, list(all_pitfalls().values()))
+        return 0
+
+    pitfall = find(args.name)
+    if args.torch:
+        require_torch()
+    broken, fixed = {}, {}
+    for engine in ["minigrad", "torch"] if args.torch else ["minigrad"]:
+        with Console(stderr=True).status(f"Running on {engine}"):
+            broken[engine], fixed[engine] = run_parts(engine, [pitfall.broken, pitfall.fix])
+    show_lesson(console, pitfall, broken, fixed)
+    return 0
+
+
+def find(name: str) -> Pitfall:
+    """The pitfall of this name, or an error that suggests the nearest names."""
+    pitfalls = all_pitfalls()
+    wanted = name.lower().replace("_", "-")
+    if wanted in pitfalls:
+        return pitfalls[wanted]
+    nearest = [known for known in pitfalls if wanted in known][:3]
+    nearest = nearest or difflib.get_close_matches(wanted, pitfalls, n=1, cutoff=0.4)
+    suggestion = f" Did you mean {' or '.join(nearest)}?" if nearest else ""
+    raise CommandError(f"no pitfall is named {name!r}.{suggestion} `minigrad pitfalls` lists them.")
+
+
+# Running
+
+
+def run_parts(engine: str, parts: list[Part]) -> list[Output]:
+    """Run the parts in a new process, since `import torch` can mean only one thing in each."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_run_parts_here, engine, parts).result()
+
+
+def _run_parts_here(engine: str, parts: list[Part]) -> list[Output]:
+    torch = load_engine(engine)
+    outputs = []
+    for part in parts:
+        torch.manual_seed(0)
+        with (
+            redirect_stdout(io.StringIO()) as stdout,
+            redirect_stderr(io.StringIO()) as stderr,
+            warnings.catch_warnings(record=True) as caught,
+        ):
+            exec(part.program, {"__name__": "__main__"})
+        warned = "".join(f"{item.category.__name__}: {item.message}\n" for item in caught)
+        outputs.append(Output(stdout.getvalue(), warned + stderr.getvalue()))
+    return outputs
+
+
+# Showing
+
+
+def show_listing(console: Console, pitfalls: list[Pitfall]) -> None:
+    """Print each name beside its symptom, topic by topic."""
+    name_width = max(len(pitfall.name) for pitfall in pitfalls)
+    for topic in dict.fromkeys(pitfall.topic for pitfall in pitfalls):
+        table = Table.grid(Column(style="cyan", min_width=name_width), Column(), padding=(0, 2))
+        for pitfall in pitfalls:
+            if pitfall.topic == topic:
+                table.add_row(pitfall.name, pitfall.symptom)
+        console.print(topic, style="bold")
+        console.print(table)
+        console.print()
+    console.print(f"To see one run, with its fix: minigrad pitfalls {pitfalls[0].name}")
+
+
+def show_lesson(
+    console: Console, pitfall: Pitfall, broken: dict[str, Output], fixed: dict[str, Output]
+) -> None:
+    """Print the broken code and its output on each engine, the reason, then the same of the fix."""
+    console.print(pitfall.symptom, style="bold")
+    _show_heading(console, "The broken code", "red")
+    _show_code(console, pitfall.broken.program, broken)
+    _show_heading(console, "Why", "blue")
+    console.print(pitfall.explanation)
+    _show_heading(console, "The fix", "green")
+    _show_code(console, pitfall.fix.code, fixed)
+
+    path = shlex.quote(str(pitfall.path))
+    if pitfall.causes:
+        console.print(f"\n`minigrad why` reports this as {' and '.join(pitfall.causes)}.", end="")
+    console.print(f"\nThe whole script, to copy and change:\n{path}", soft_wrap=True)
+
+
+def _show_heading(console: Console, title: str, color: str) -> None:
+    console.print()
+    console.rule(Text(title, style=f"bold {color}"), style=color, align="left")
+
+
+def _show_code(console: Console, code: str, outputs: dict[str, Output]) -> None:
+    # No frame, indent or line numbers, so that the code can be copied from the terminal.
+    console.print(Syntax(code.rstrip(), "python", theme="ansi_dark", word_wrap=True))
+    console.print()
+    columns = [Column(f"Output on {engine}", ratio=1, overflow="fold") for engine in outputs]
+    table = Table(*columns, box=box.ROUNDED, border_style="dim", expand=True)
+    table.add_row(*[output.printed.rstrip() for output in outputs.values()])
+    if any(output.messages for output in outputs.values()):
+        table.add_row(*[output.messages.rstrip() for output in outputs.values()], style="yellow")
+    console.print(table)

@@ -1,0 +1,41 @@
+"""My weight has been masked from the very first step, and still it shrinks.
+
+Topic: Start here
+Causes: decay-drift
+"""
+
+import torch
+from torch import nn
+
+
+def train(weight, optimizer):
+    for _ in range(50):
+        optimizer.zero_grad()
+        (weight - 2).pow(2).sum().backward()
+        optimizer.step()
+    print(f"weight[1] went from 1.00 to {weight[1].item():.2f}")
+
+
+# %% Broken
+weight = nn.Parameter(torch.ones(2))
+optimizer = torch.optim.Adam([weight], lr=0.01, weight_decay=1e-4)
+weight.register_hook(lambda grad: grad * torch.tensor([1.0, 0.0]))
+train(weight, optimizer)
+# prints: weight[1] went from 1.00 to 0.54
+
+# %% Why
+# Weight decay is added inside optimizer.step(), after every hook has run, so
+# no gradient mask can reach it. In Adam even a tiny decay does harm. It is all
+# that is left of the masked gradient, and Adam scales any steady gradient up
+# to a step of about lr: a decay of 1e-4 pulls as hard as a decay of 1.
+#
+# A frozen element is skipped altogether, decay included.
+
+# %% Fix
+from minigrad import for_torch  # torch.optim's optimizers, plus freeze
+
+weight = nn.Parameter(torch.ones(2))
+optimizer = for_torch.Adam([weight], lr=0.01, weight_decay=1e-4)
+optimizer.freeze(weight[1:])  # <- in place of the hook
+train(weight, optimizer)
+# prints: weight[1] went from 1.00 to 1.00

@@ -1,0 +1,38 @@
+"""layer.requires_grad = False freezes nothing.
+
+Topic: Freezing
+"""
+
+import torch
+from torch import nn
+
+
+def train(model):
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    before = model[0].weight.detach().clone()
+    model(torch.ones(2)).sum().backward()
+    optimizer.step()
+    print("weight.requires_grad:", model[0].weight.requires_grad)
+    print("the first layer moved:", not torch.equal(model[0].weight, before))
+
+
+# %% Broken
+model = nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 1))
+model[0].requires_grad = False
+train(model)
+# prints: weight.requires_grad: True
+# prints: the first layer moved: True
+
+# %% Why
+# requires_grad belongs to tensors. A module has no such flag, so Python just
+# makes a new attribute of that name, which nothing ever reads.
+#
+# Call the method requires_grad_, with the underscore. It sets the flag on each
+# of the module's parameters.
+
+# %% Fix
+model = nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 1))
+model[0].requires_grad_(False)  # <- a method call
+train(model)
+# prints: weight.requires_grad: False
+# prints: the first layer moved: False

@@ -1,0 +1,36 @@
+"""My hand-written update, w -= lr * w.grad, raises an error about a leaf.
+
+Topic: The training loop
+"""
+
+import traceback
+
+import torch
+
+# %% Broken
+w = torch.tensor(1.0, requires_grad=True)
+(w**2).backward()
+try:
+    w -= 0.25 * w.grad
+except RuntimeError:
+    traceback.print_exc(limit=0)
+print("w is", w.item())
+# prints: w is 1.0
+# message: leaf Variable that requires grad
+
+# %% Why
+# Autograd records every operation on a tensor that requires a gradient, your
+# update included. That would turn w from a starting point of the graph, a
+# leaf, into a result, so it refuses. Writing w = w - lr * w.grad avoids the
+# error but does the damage: the new w is a result, and its .grad stays None.
+#
+# An update is not part of the model. Do it in place, with recording off.
+
+# %% Fix
+w = torch.tensor(1.0, requires_grad=True)
+(w**2).backward()
+with torch.no_grad():  # <- as every optimizer does
+    w -= 0.25 * w.grad
+w.grad = None
+print("w is", w.item())
+# prints: w is 0.5

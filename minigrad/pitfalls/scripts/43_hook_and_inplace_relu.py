@@ -1,0 +1,43 @@
+"""Since I added a backward hook, ReLU(inplace=True) raises an error.
+
+Topic: Hooks
+"""
+
+import traceback
+
+import torch
+from torch import nn
+
+x = torch.tensor([-1.0, 2.0], requires_grad=True)
+
+# %% Broken
+model = nn.Sequential(nn.Dropout(0.0), nn.ReLU(inplace=True))
+model[0].register_full_backward_hook(lambda module, grad_in, grad_out: None)
+try:
+    model(x * 1).sum().backward()
+except RuntimeError:
+    traceback.print_exc(limit=0)
+print("x.grad:", x.grad)
+# prints: x.grad: None
+# message: is being modified inplace
+
+# %% Why
+# A full backward hook works by passing the module's output through a node of
+# its own, which returns a view of that output. Overwriting the view would
+# rewrite its history and lose the node, so autograd forbids it.
+#
+# Use inplace=False. Or, if you only need the gradient of the output, put a
+# tensor hook on it from a forward hook, which an in-place write leaves alone.
+
+
+# %% Fix
+def watch(module, args, output):
+    output.register_hook(lambda grad: print("in the hook:", grad))
+
+
+model = nn.Sequential(nn.Dropout(0.0), nn.ReLU(inplace=True))
+model[0].register_forward_hook(watch)
+model(x * 1).sum().backward()
+print("x.grad:", x.grad)
+# prints: in the hook: tensor([0., 1.])
+# prints: x.grad: tensor([0., 1.])

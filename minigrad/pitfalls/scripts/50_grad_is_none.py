@@ -1,0 +1,32 @@
+"""I set requires_grad=True, but .grad is None after backward.
+
+Topic: The graph
+"""
+
+import torch
+
+# %% Broken
+x = torch.tensor([1.0, 2.0], requires_grad=True).double()
+x.pow(2).sum().backward()
+print("x is a leaf:", x.is_leaf)
+print("x.grad:", x.grad)
+# prints: x is a leaf: False
+# prints: x.grad: None
+# message: not a leaf Tensor
+
+# %% Why
+# backward stores gradients only in leaves, the tensors that a computation
+# starts from. The leaf here is the float32 tensor, which you did not keep; x
+# is the result of converting it. The same goes for .to(device), .view(...) or
+# * 0.01 after requires_grad=True.
+#
+# Prepare the tensor first and ask for gradients last. To see the gradient of a
+# true intermediate result, call its retain_grad() before backward.
+
+# %% Fix
+x = torch.tensor([1.0, 2.0]).double().requires_grad_()  # <- last
+x.pow(2).sum().backward()
+print("x is a leaf:", x.is_leaf)
+print("x.grad:", x.grad)
+# prints: x is a leaf: True
+# prints: x.grad: tensor([2., 4.], dtype=torch.float64)

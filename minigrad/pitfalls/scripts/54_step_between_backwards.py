@@ -1,0 +1,44 @@
+"""My GAN says that a variable was "modified by an inplace operation".
+
+Topic: The graph
+"""
+
+import traceback
+
+import torch
+from torch import nn
+
+noise = torch.ones(1, 2, requires_grad=True)  # stands for a generated image
+
+# %% Broken
+critic = nn.Linear(2, 1)
+optimizer = torch.optim.SGD(critic.parameters(), lr=0.1)
+score = critic(noise).sum()
+score.backward(retain_graph=True)
+optimizer.step()
+try:
+    (-score).backward()
+    print("the generator got its gradient")
+except RuntimeError:
+    traceback.print_exc(limit=0)
+    print("the generator got no gradient")
+# prints: the generator got no gradient
+# message: modified by an inplace operation
+
+# %% Why
+# The in-place operation is optimizer.step(). The graph behind `score` saved
+# the critic's weight, because the generator's gradient is computed from it.
+# The step has since overwritten that weight. Autograd counts the writes to
+# each tensor, notices, and refuses to give a wrong answer.
+#
+# Train the critic on a detached image. After its step, run it again to make a
+# fresh graph for the generator.
+
+# %% Fix
+critic = nn.Linear(2, 1)
+optimizer = torch.optim.SGD(critic.parameters(), lr=0.1)
+critic(noise.detach()).sum().backward()
+optimizer.step()
+(-critic(noise).sum()).backward()  # <- a fresh forward pass
+print("the generator got its gradient")
+# prints: the generator got its gradient
