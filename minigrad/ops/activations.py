@@ -1,7 +1,7 @@
 """Activation functions. relu, sigmoid, tanh and softmax are general ops; this adds the rest.
 
-Where a formula takes `exp` on a branch that is not chosen, it clamps first: an overflow there
-would turn the second derivative into NaN.
+Where a formula takes `exp` on a branch that is not chosen, it replaces the argument first: an
+overflow there would turn the second derivative into NaN.
 """
 
 from __future__ import annotations
@@ -83,7 +83,7 @@ def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = Fals
 ELU = Pointwise(
     "EluBackward0",
     lambda x, alpha: np.maximum(x, 0) + alpha * np.expm1(np.minimum(x, 0)),
-    x=lambda g, x, alpha: choose(x <= 0, g * alpha * EXP(CLAMP(x, low=None, high=0)), g),
+    x=lambda g, x, alpha: choose(x > 0, g, g * alpha * EXP(choose(x >= 0, 0, x))),
 )
 ELU_IN_PLACE = Pointwise(
     "EluBackward1",
@@ -101,7 +101,7 @@ def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
 HARDTANH = Pointwise(
     "HardtanhBackward0",
     CLAMP.kernel,
-    x=lambda g, x, low, high: KEEP_WHERE(g, ~((x <= low) | (x >= high))),
+    x=lambda g, x, low, high: KEEP_WHERE(g, (x > low) & (x < high)),
 )
 
 

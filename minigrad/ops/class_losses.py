@@ -9,9 +9,8 @@ import numpy as np
 
 from minigrad.autograd.elements import INDEX
 from minigrad.autograd.op import Op
-from minigrad.autograd.tensor_base import wrap
 from minigrad.base.size import Shape
-from minigrad.ops.arithmetic import DIV
+from minigrad.ops.arguments import number
 from minigrad.ops.layer_checks import (
     also_save,
     optional_tensors,
@@ -33,7 +32,7 @@ class Picks(NamedTuple):
 
     samples: np.ndarray  # where each is in the target
     scores: np.ndarray  # where its class's score is in the input
-    weights: Any  # its class's weight
+    weights: np.ndarray | None  # its class's weight
     total_weight: Any  # what the mean divides by
 
 
@@ -44,15 +43,19 @@ def _place(values: Any, positions: np.ndarray, shape: Shape) -> np.ndarray:
 
 
 PLACE = Op(
-    "NllLossBackwardBackward0", _place, values=lambda g, positions: INDEX(g.reshape(-1), key=(positions,))
+    "NllLossBackwardBackward0",
+    _place,
+    values=lambda g, positions: INDEX(g.reshape(-1), key=(positions,)),
 )
 
 
 def _nll(x: np.ndarray, picks: Picks, reduction: str, shape: Shape) -> Any:
-    losses = x.take(picks.scores) * -picks.weights
+    losses = x.take(picks.scores)
+    if picks.weights is not None:
+        losses *= picks.weights
     if reduction == "none":
-        return _place(losses, picks.samples, shape)
-    total = np.add.reduce(losses)
+        return _place(-losses, picks.samples, shape)
+    total = 0 - np.add.reduce(losses)  # not `-`, which makes -0.0 of an empty sum
     return total / picks.total_weight if reduction == "mean" else total
 
 
@@ -61,12 +64,15 @@ def _nll_slope(g: Any, x: Any, picks: Picks, reduction: str) -> Any:
         g = INDEX(g.reshape(-1), key=(picks.samples,))
     elif reduction == "mean" and len(picks.samples):
         g = g / picks.total_weight
-    return PLACE(g * -picks.weights, positions=picks.scores, shape=x.shape)
+    g = g if picks.weights is None else g * picks.weights
+    return PLACE(-g, positions=picks.scores, shape=x.shape)
 
 
 NLL = Op("NllLossBackward0", _nll, x=_nll_slope)
 NLL_OF_IMAGES = NLL.named("NllLoss2DBackward0")
-DIVIDE_BY_COUNT = DIV.named("DivBackward1")
+# Inside its own functions, torch has separate nodes for arithmetic with a plain number.
+TIMES = Op("MulBackward1", lambda x, by: x * by, x=lambda g, by: g * by)
+DIVIDED = Op("DivBackward1", lambda x, by: x / by, x=lambda g, by: g / by)
 
 
 def nll_loss(
@@ -91,6 +97,12 @@ def nll_loss(
 
 def _nll_loss(x: Tensor, target: Tensor, weight: Any, picks: Picks, reduction: str) -> Tensor:
     shape = target._array.shape if x._array.ndim > 1 else ()
+    if x._array.ndim == 3 or x._array.ndim > 4:  # torch treats these as images one pixel high
+        pixels = math.prod(shape[1:])
+        x = x.contiguous().view(*x.shape[:2], 1, pixels)
+        loss = NLL_OF_IMAGES(x, picks=picks, reduction=reduction, shape=(len(x), 1, pixels))
+        also_save(loss, target=target, weight=weight)
+        return loss.view(shape) if reduction == "none" else loss
     op = NLL if x._array.ndim <= 2 else NLL_OF_IMAGES
     loss = op(x, picks=picks, reduction=reduction, shape=shape)
     return also_save(loss, target=target, weight=weight)
@@ -131,8 +143,9 @@ def cross_entropy(
     if reduction != "none":
         uniform = uniform.sum()
     if reduction == "mean":
-        uniform = uniform / wrap(np.asarray(picks.total_weight))
-    return loss * (1 - label_smoothing) + uniform * (label_smoothing / input.shape[axis])
+        uniform = uniform / picks.total_weight
+    share = number(label_smoothing)
+    return TIMES(loss, by=1 - share) + TIMES(uniform, by=share / input.shape[axis])
 
 
 def _against_probabilities(
@@ -148,14 +161,27 @@ def _against_probabilities(
         return -terms.sum(axis)
     if reduction == "sum":
         return -terms.sum()
-    return DIVIDE_BY_COUNT(-terms.sum(), x.numel() // max(classes, 1))
+    return DIVIDED(-terms.sum(), by=x.numel() // max(classes, 1))
 
 
 def _times_class_weight(x: Tensor, weight: Tensor | None) -> Tensor:
     return x if weight is None else x * weight.view(-1, *[1] * (x.ndim - 2))
 
 
+def _pick_all(x: np.ndarray, labels: np.ndarray) -> Picks | None:
+    """A short cut for the usual case: one valid label for each row. None in any other case."""
+    if x.ndim != 2 or labels.shape != x.shape[:1] or labels.dtype != np.int64:
+        return None
+    samples = np.arange(len(x))
+    try:
+        return Picks(samples, np.ravel_multi_index((samples, labels), x.shape), None, len(x))
+    except ValueError:
+        return None
+
+
 def _pick(input: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int) -> Picks:
+    if weight is None and ignore_index < 0 and (picks := _pick_all(input._array, target._array)):
+        return picks
     _check_targets(input, target)
     x = input._array
     classes, per_class = x.shape[1 if x.ndim > 1 else 0], math.prod(x.shape[2:])
@@ -174,7 +200,7 @@ def _pick(input: Tensor, target: Tensor, weight: Tensor | None, ignore_index: in
         image, pixel = np.divmod(samples, per_class)
         scores = (image * classes + labels) * per_class + pixel
     if weight is None:
-        return Picks(samples, scores, x.dtype.type(1), x.dtype.type(len(samples)))
+        return Picks(samples, scores, None, len(samples))
     _check_weight(input, weight)
     refuse_gradients("nll_loss_forward", weight=weight)
     require_dtype(input, weight)

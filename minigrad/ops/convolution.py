@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad.autograd.op import Op
+from minigrad.base.errors import warn
 from minigrad.base.size import Shape
 from minigrad.ops.fast.sliding import fold, unfold
 from minigrad.ops.layer_checks import c_name, optional_tensors, require_dtype, require_tensors
@@ -57,12 +58,12 @@ def _per_channel(bias: np.ndarray, window: Sliding) -> np.ndarray:
 def _convolve(x: Any, w: Any, bias: Any, window: Sliding, groups: int) -> np.ndarray:
     y = np.empty((len(x), len(w), *window.stops), x.dtype)
     filters = _matrices(w, groups)
+    shift = 0 if bias is None else _per_channel(bias, window)
     for part, columns in _in_parts(x, window):
         unfold(x[part], columns, window)
         product = filters @ _matrices(columns, groups, 2)
-        y[part] = product.reshape(len(w), *columns.shape[2:]).swapaxes(0, 1)
-        if bias is not None:
-            y[part] += _per_channel(bias, window)
+        product = product.reshape(len(w), *columns.shape[2:])
+        np.add(product.swapaxes(0, 1), shift, out=y[part])
     return y
 
 
@@ -186,10 +187,10 @@ def _conv(
     _check_operands(f"conv{axes}d", axes, x, w, bias, groups)
     if x.ndim == axes + 1:
         return _conv(axes, x.unsqueeze(0), w, bias, stride, padding, dilation, groups).squeeze(0)
-    _check_channels(f"groups={groups}", x, w, bias, w.shape[1] * groups, len(w))
     if isinstance(padding, str):
         x, padding = _pad_by_name(padding, x, w, stride, dilation)
     window = slide(x._array.shape[2:], w._array.shape[2:], *_steps(axes, stride, padding, dilation))
+    _check_channels(f"groups={groups}", x, w, bias, w.shape[1] * groups, len(w))
     if min(window.stops) < 1:
         padded = [size + 2 * zeros for size, zeros in zip(window.size, window.padding)]
         raise RuntimeError(
@@ -260,6 +261,7 @@ def _pad_by_name(name: str, x: Tensor, w: Tensor, stride: Any, dilation: Any) ->
         raise RuntimeError("padding='same' is not supported for strided convolutions")
     needed = [reach(width, gap) - 1 for width, gap in zip(w.shape[2:], dilation)]
     if any(total % 2 for total in needed):  # the odd zero goes at the far end
+        warn("Using padding='same' with even kernel lengths and odd dilation copies the input.")
         x = pad(x, [amount for total in reversed(needed) for amount in (0, total % 2)])
     return x, [total // 2 for total in needed]
 

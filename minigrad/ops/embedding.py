@@ -68,7 +68,7 @@ def embedding(
 
     With `max_norm`, those rows are first shrunk to that norm, in `weight` itself.
     """
-    require_tensors("embedding", indices=input, weight=weight)
+    require_tensors("embedding", weight=weight, indices=input)
     if sparse:
         raise unsupported("sparse gradients: use embedding with sparse=False")
     ids, table = input._array, weight._array

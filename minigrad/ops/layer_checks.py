@@ -32,17 +32,21 @@ def c_name(x: Tensor) -> str:
 
 
 def require_tensors(function: str, **arguments: Any) -> None:
-    for name, value in arguments.items():
+    """Check a function's leading arguments, given in their order."""
+    for position, (name, value) in enumerate(arguments.items(), 1):
         if not isinstance(value, TensorBase):
-            kind = type(value)
-            given = f"{kind.__module__}.{kind.__name__}".removeprefix("builtins.")
-            raise TypeError(f"{function}(): argument '{name}' must be Tensor, not {given}")
+            raise _not_a_tensor(function, f"'{name}' (position {position})", value)
 
 
 def optional_tensors(function: str, **arguments: Any) -> None:
     for name, value in arguments.items():
         if value is not None and not isinstance(value, TensorBase):
-            require_tensors(function, **{name: value})
+            raise _not_a_tensor(function, f"'{name}'", value)
+
+
+def _not_a_tensor(function: str, argument: str, value: Any) -> TypeError:
+    given = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
+    return TypeError(f"{function}(): argument {argument} must be Tensor, not {given}")
 
 
 def require_float(function: str, x: Tensor) -> Tensor:
@@ -75,6 +79,8 @@ def also_save(result: Tensor, **tensors: Tensor | None) -> Tensor:
     """Save what torch saves and our formulas never read, so that a write fails as in torch."""
     node = result._edge and result._edge[0]
     if node is not None:
-        more = [Saved(name, tensor) for name, tensor in tensors.items() if tensor is not None]
-        node.saved = [*(node.saved or ()), *more]
+        node.saved = saved = list(node.saved or ())
+        for name, tensor in tensors.items():
+            if tensor is not None:
+                saved.append(Saved(name, tensor))
     return result

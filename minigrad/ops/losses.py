@@ -296,7 +296,7 @@ def binary_cross_entropy_with_logits(
             f"result type {type_name(input)} can't be cast to the desired output type "
             f"{type_name(target)}. The target is a probability: call float() on it."
         )
-    x = input.to(target.dtype)  # torch's result has the dtype of the target
+    x = cast(input, target._array.dtype)  # torch's result has the dtype of the target
     weights = _constant_weights(name, x, weight=weight, pos_weight=pos_weight)
     return BCE_WITH_LOGITS(x, target, *weights, reduction=reduction)
 

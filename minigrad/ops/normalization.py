@@ -126,14 +126,13 @@ def batch_norm(
     _check_parameters("batch_norm", input, **running, weight=weight, bias=bias)
     _check_batch(input, training, eps, **running, weight=weight, bias=bias)
     refuse_gradients("native_batch_norm", **running)
+    if not input._array.size:  # there are no statistics to take
+        return _empty_batch(input, weight, bias)
     batch, channels, *rest = input.shape
     count = batch * math.prod(rest)
     axes = (0, 2) if training else ()
     layout = Layout((batch, channels, math.prod(rest)), axes, (1, channels, 1), eps)
-    if not input._array.size:  # no statistics to take: any will do
-        layout = layout._replace(axes=())
-        mean = variance = np.ones(layout.weight_shape, input._array.dtype)
-    elif training:
+    if training:
         mean, variance = _measure(input, layout)
         if running_mean is not None and running_var is not None:
             unbiased = variance * (count / (count - 1))
@@ -142,6 +141,12 @@ def batch_norm(
     else:
         mean, variance = (array_of(t).reshape(layout.weight_shape) for t in running.values())
     return also_save(_apply(BATCH_NORM, input, weight, bias, layout, (mean, variance)), **running)
+
+
+def _empty_batch(x: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
+    """An empty result that still gives the parameters a gradient, of zeros."""
+    y = x.clone() if weight is None else x.clone() * weight[0]
+    return y if bias is None else y + bias[0]
 
 
 def _move_towards(running: np.ndarray, seen: np.ndarray, momentum: float) -> None:
@@ -258,15 +263,15 @@ def _check_parameters(function: str, x: Tensor, **parameters: Tensor | None) -> 
 
 
 def _check_batch(x: Tensor, training: bool, eps: float, **parameters: Tensor | None) -> None:
-    if x.ndim < 2:
-        raise RuntimeError(f"batch_norm needs an input of shape (N, C, ...), not {list(x.shape)}")
-    if training and len(x) * math.prod(x.shape[2:]) == 1:
+    if training and math.prod(x.shape[:1] + x.shape[2:]) == 1:
         raise _only_one_value(x)
     if eps < 0 or (training and eps == 0):
         wanted = "positive during training" if training else "non-negative"
         raise ValueError(f"batch_norm eps must be {wanted}, but got {eps}")
     if not x._array.size:
         return
+    if x.ndim < 2:
+        raise RuntimeError(f"batch_norm needs an input of shape (N, C, ...), not {list(x.shape)}")
     for name, parameter in parameters.items():
         if parameter is None and name.startswith("running") and not training:
             raise RuntimeError(f"{name} must be defined in evaluation mode")

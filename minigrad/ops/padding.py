@@ -10,7 +10,7 @@ import numpy as np
 from minigrad.autograd.elements import INDEX
 from minigrad.autograd.op import Op
 from minigrad.base.size import as_shape
-from minigrad.ops.layer_checks import require_tensors
+from minigrad.ops.layer_checks import also_save, require_tensors
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
@@ -111,4 +111,4 @@ def _pad_with_copies(x: Tensor, borders: Borders, axes: int, mode: str, value: o
                 f"input {list(x.shape)} is too small for the padding {borders[axis]}"
             )
         sources.append(kept[_SOURCES[mode](np.arange(-before, size + after), size)])
-    return _COPYING[mode, axes](x, key=(..., *np.ix_(*sources)))
+    return also_save(_COPYING[mode, axes](x, key=(..., *np.ix_(*sources))), x=x)

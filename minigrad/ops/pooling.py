@@ -229,12 +229,6 @@ def _window(
     kernel = per_axis("kernel_size", kernel, axes)
     stride = kernel if stride in (None, (), []) else per_axis("stride", stride, axes)
     padding, gaps = per_axis("padding", padding, axes), per_axis("dilation", gaps, axes)
-    shape = x._array.shape
-    if len(shape) not in (axes + 1, axes + 2) or 0 in shape[-axes - 1 :]:
-        raise RuntimeError(
-            f"{name}() Expected {axes + 1}D or {axes + 2}D (batch mode) tensor with optional 0 dim "
-            f"batch size for input, but got {list(shape)}"
-        )
     for setting, values in ("kernel_size", kernel), ("stride", stride), ("dilation", gaps):
         if min(values) < 1:
             raise RuntimeError(
@@ -247,14 +241,25 @@ def _window(
             f"pad should be at most half of effective kernel size, but got padding={list(padding)} "
             f"for kernel_size={list(kernel)}. Some windows would see only padding."
         )
+    shape = x._array.shape
+    if len(shape) not in (axes + 1, axes + 2) or 0 in shape[-axes - 1 :]:
+        raise RuntimeError(
+            f"{name}() Expected {axes + 1}D or {axes + 2}D (batch mode) tensor with optional 0 dim "
+            f"batch size for input, but got {list(shape)}"
+        )
     if axes == 1:
         shape, kernel, stride, gaps = ((1, values[-1]) for values in (shape, kernel, stride, gaps))
         padding = (0, *padding)
     window = slide(shape[-2:], kernel, stride, padding, gaps, ceil)
     if min(window.stops) < 1:
+        given, result = (
+            "x".join(map(str, (x.shape[-axes - 1], *s))) for s in (shape[-2:], window.stops)
+        )
+        phrase = f"Given input size: ({given}). Calculated output size: ({result})"
+        if name == "max_pool1d":
+            phrase = f"max_pool1d() Invalid computed output size: {window.stops[1]}"
         raise RuntimeError(
-            f"{name}() Invalid computed output size: {min(window.stops)}. Output size is too "
-            f"small, since the window does not fit into an input of size {list(x.shape)}. Use a "
-            "larger input, or fewer pooling layers."
+            f"{phrase}. Output size is too small, since the window does not fit. Use a larger "
+            "input, or fewer pooling layers."
         )
     return window

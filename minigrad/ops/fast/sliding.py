@@ -57,7 +57,7 @@ def return_to_winners(values: np.ndarray, winners: np.ndarray, size: Shape) -> n
 
 
 def _pays(array: np.ndarray) -> bool:
-    return array.size >= SMALLEST and array.dtype.kind == "f" and _can_compile()
+    return array.size >= SMALLEST and array.dtype.kind == "f" and _prepare()
 
 
 def _plain(array: np.ndarray) -> np.ndarray:
@@ -84,9 +84,13 @@ def _geometry(window: Sliding) -> tuple[np.ndarray, int, int]:
 
 
 @functools.cache
-def _can_compile() -> bool:
+def _prepare() -> bool:
+    """Get ready for large inputs, and say whether Numba is allowed to compile."""
     import numba
 
+    # Once glibc has seen a block this large freed, it keeps smaller ones for reuse. Until then it
+    # hands them back to the system, and every training step pays to have its pages mapped anew.
+    np.empty(31 << 20, np.uint8)
     return not numba.config.DISABLE_JIT
 
 

@@ -1,0 +1,108 @@
+"""The compiled loops give what the plain NumPy versions give, and torch."""
+
+import math
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from minigrad.ops import convolution
+from minigrad.ops import sliding as plain
+from minigrad.ops.fast import sliding as fast
+from tests.nn.both import agree
+from tests.nn.functional_calls import derivatives
+
+
+@pytest.fixture(autouse=True)
+def always_compiled(monkeypatch):
+    monkeypatch.setattr(fast, "SMALLEST", 1)
+
+
+@st.composite
+def windows(draw, axes, pooling=False):
+    def numbers(low, high):
+        return tuple(draw(st.integers(low, high)) for _ in range(axes))
+
+    size, kernel, stride, padding = numbers(1, 9), numbers(1, 4), numbers(1, 3), numbers(0, 3)
+    dilation = (1,) * axes if pooling else numbers(1, 3)
+    if pooling:
+        padding = tuple(min(zeros, width // 2) for zeros, width in zip(padding, kernel))
+    window = plain.slide(size, kernel, stride, padding, dilation, pooling and draw(st.booleans()))
+    assume(min(window.stops) > 0)
+    return window
+
+
+USUAL_POOLS = st.tuples(st.integers(2, 9), st.integers(2, 9)).map(
+    lambda size: plain.slide(size, (2, 2), (2, 2), (0, 0), (1, 1))
+)
+
+
+@settings(max_examples=150)
+@given(windows(1) | windows(2))
+def test_unfold_and_fold(window):
+    rng = np.random.default_rng(0)
+    images = rng.normal(size=(3, 2, *window.size)).swapaxes(0, 1)
+    images.flags.writeable = False
+    entries = rng.normal(size=(3, math.prod(window.kernel), 2, *window.stops))
+    results = []
+    for version in plain, fast:
+        columns, folded = np.zeros(entries.shape), np.zeros(images.shape)
+        version.unfold(images, columns, window)
+        version.fold(entries, folded, window)
+        results.append((columns, folded))
+    np.testing.assert_equal(*results)
+
+
+@settings(max_examples=150)
+@given(windows(2, pooling=True) | USUAL_POOLS, st.sampled_from([0.0, -np.inf, np.inf, np.nan]))
+def test_max_pooling_with_ties_and_special_values(window, special):
+    rng = np.random.default_rng(0)
+    images = rng.choice([special, special, -1.0, 0.0, 2.0], (2, 3, *window.size))
+    grad = rng.normal(size=(2, 3, *window.stops))
+    results = []
+    for version in plain, fast:
+        best, winners = version.find_maxima(images, window)
+        results.append((best, winners, version.return_to_winners(grad, winners, window.size)))
+    np.testing.assert_equal(*results)
+
+
+def test_an_index_edited_behind_our_back_cannot_write_out_of_bounds():
+    with pytest.raises(IndexError):
+        fast.return_to_winners(np.ones((1, 1, 1)), np.full((1, 1, 1), 10**9), (2, 2))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "conv2d(R(5, 4, 6, 7), R(6, 2, 3, 2), R(6), (2, 1), 1, groups=2)",
+        "conv1d(R(11, 3, 12), R(2, 3, 3), R(2), 2, 2)",
+        "conv_transpose2d(R(5, 2, 4, 4), R(2, 3, 3, 3), R(3), 2, 1)",
+        "max_pool2d(R(2, 3, 7, 6), 2)",
+        "max_pool1d(R(2, 3, 9), 3, 2, 1)",
+    ],
+)
+def test_a_batch_that_splits_unevenly_agrees_with_torch(call, monkeypatch):
+    monkeypatch.setattr(convolution, "_COLUMN_BYTES", 10_000 if "2d" in call else 2_000)
+    agree(derivatives, call)
+
+
+LAYERS = """
+import sys, minigrad, minigrad.nn.functional as F
+x = minigrad.ones({batch}, 1, 30, 30, requires_grad=True)
+F.max_pool2d(F.conv2d(x, minigrad.ones(2, 1, 3, 3)), 2).sum().backward()
+print(x.grad.sum().item() / len(x), "numba" in sys.modules)
+"""
+
+
+@pytest.mark.parametrize(
+    "batch, environment, loads_numba",
+    [(1, {}, False), (64, {}, True), (64, {"NUMBA_DISABLE_JIT": "1"}, True)],
+)
+def test_only_large_inputs_load_numba(batch, environment, loads_numba):
+    command = [sys.executable, "-c", LAYERS.format(batch=batch)]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    assert done.stdout.split() == [str(2.0 * 14 * 14 * 9), str(loads_numba)], done.stderr
