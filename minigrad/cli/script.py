@@ -171,8 +171,8 @@ def _report(error: BaseException) -> None:
 def written_by_user(file: str) -> bool:
     """Whether a source file is the user's, rather than minigrad's, Python's or a library's."""
     path = Path(file)
-    if file.startswith("<") or {"site-packages", "dist-packages"} & set(path.parts):
-        return False
     if path.is_relative_to(PACKAGE):
         return path.is_relative_to(PACKAGE / "pitfalls" / "scripts")
+    if file.startswith("<") or {"site-packages", "dist-packages"} & set(path.parts):
+        return False
     return not path.is_relative_to(Path(argparse.__file__).parent)

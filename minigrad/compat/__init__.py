@@ -6,6 +6,7 @@ minigrad's scope can be imported, and raises a one-line error that names it when
 
 import sys
 
+from minigrad.compat.closeness import assert_close
 from minigrad.compat.devices import (
     accelerator,
     backends,
@@ -28,6 +29,7 @@ from minigrad.compat.settings import (
 from minigrad.compat.stand_in import StandIn
 
 amp = StandIn("torch.amp", autocast=autocast, GradScaler=GradScaler)
+testing = StandIn("torch.testing", assert_close=assert_close)
 version = StandIn("torch.version", __version__=TORCH_VERSION, cuda=None, hip=None, debug=False)
 
 compile = StandIn("torch.compile")
@@ -37,7 +39,6 @@ fft = StandIn("torch.fft")
 func = StandIn("torch.func")
 fx = StandIn("torch.fx")
 hub = StandIn("torch.hub")
-linalg = StandIn("torch.linalg")
 multiprocessing = StandIn("torch.multiprocessing")
 onnx = StandIn("torch.onnx")
 profiler = StandIn("torch.profiler")
@@ -67,7 +68,6 @@ __all__ = [
     "get_float32_matmul_precision",
     "hub",
     "jit",
-    "linalg",
     "mps",
     "multiprocessing",
     "onnx",
@@ -79,6 +79,7 @@ __all__ = [
     "sparse_coo_tensor",
     "sparse_csr_tensor",
     "special",
+    "testing",
     "use_deterministic_algorithms",
     "version",
     "vmap",

@@ -32,6 +32,9 @@ def run_on_both(script: Path, arguments: list[str], seed: int, folder: Path) -> 
         "PYTHONIOENCODING": "utf-8",
         "MPLBACKEND": "Agg",  # plt.show() does not wait for anybody
         "CUDA_VISIBLE_DEVICES": "",
+        # Idle threads must sleep at once: spinning, they would slow the process whose turn it is.
+        "OMP_WAIT_POLICY": "PASSIVE",
+        "OPENBLAS_THREAD_TIMEOUT": "4",
         "NO_COLOR": "1",
     }
     # Nobody would see a prompt, so the script must not wait at a terminal.

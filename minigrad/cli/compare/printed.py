@@ -13,6 +13,8 @@ from minigrad.cli.compare.messages import MARKED, NEWLINE
 
 RELATIVE, ABSOLUTE = 1e-4, 1e-5
 RELATIVE_AFTER_TRAINING = 1e-3
+GROWTH, LARGEST_DRIFT = 100, 0.2
+MOST_KINDS_OF_LINE = 10_000
 LONGEST_ENTRY = 200  # lines
 
 NUMBER = re.compile(r"([-+]?(?:\d+\.\d*|\.\d+|\d+)(?:[eE][-+]?\d{1,3}(?!\d))?)")
@@ -38,15 +40,44 @@ class Row:
     ours: str | None
     theirs: str | None
     agree: bool
+    drift: float = 0.0  # the relative gap, where it is beyond tolerance but grew there gradually
+
+
+class Drift:
+    """Lets rounding grow in a script that trains without autograd, where nothing keeps it down.
+
+    A line that is printed again and again may be somewhat further off than it was before.
+    """
+
+    def __init__(self) -> None:
+        self._gaps: dict[int, float] = {}  # the largest so far, by the line's words
+
+    def grown_gap(self, ours: str, theirs: str, agree: bool) -> float:
+        """Note the gap. Return it if it is beyond tolerance, yet follows from earlier ones."""
+        (_, our_numbers), (words, their_numbers) = _split(ours), _split(theirs)
+        key = hash(tuple(words))
+        earlier = self._gaps.get(key, 0.0)
+        if not (agree or same_text(ours, theirs, min(GROWTH * earlier, LARGEST_DRIFT))):
+            return 0.0
+        pairs = [(float(a), float(b)) for a, b in zip(our_numbers, their_numbers) if "." in b]
+        gap = max((abs(a / b - 1) for a, b in pairs if abs(b) > 100 * ABSOLUTE), default=0.0)
+        if len(self._gaps) < MOST_KINDS_OF_LINE:
+            self._gaps[key] = max(earlier, gap)
+        return 0.0 if agree else gap
 
 
 def rows(ours: Run, theirs: Run) -> Iterator[Row]:
     """Pair up the two outputs, without holding them in memory."""
     tolerance = relative_tolerance(ours)
+    drift = Drift()
     line = 1
     for mine, other in zip_longest(_entries(ours), _entries(theirs)):
-        agree = mine is not None and other is not None and same_text(mine, other, tolerance)
-        yield Row(line, _readable(mine), _readable(other), agree)
+        row = Row(line, _readable(mine), _readable(other), agree=mine == other)
+        if mine is not None and other is not None and not row.agree:
+            row.agree = same_text(mine, other, tolerance)
+            if not ours.findings.copied and (gap := drift.grown_gap(mine, other, row.agree)):
+                row.agree, row.drift = True, gap
+        yield row
         line += 1 + (other or "").count("\n")
 
 
@@ -97,9 +128,12 @@ def _split(text: str) -> tuple[list[str], list[str]]:
 
 
 def _same_number(ours: str, theirs: str, tolerance: float, floor: float) -> bool:
-    if ours.lstrip("+-").isdigit() and theirs.lstrip("+-").isdigit():
-        mine, other = Decimal(ours), Decimal(theirs)
+    mine, other = Decimal(ours), Decimal(theirs)
+    whole = [number.lstrip("+-").isdigit() for number in (ours, theirs)]
+    if all(whole):
         return mine == other or (_is_address(mine) and _is_address(other))
+    if any(whole) and mine == other:  # `2` and `2.` differ in dtype
+        return False
     slack = floor + max(_last_place(ours), _last_place(theirs))
     return math.isclose(float(ours), float(theirs), rel_tol=tolerance, abs_tol=slack)
 

@@ -21,10 +21,10 @@ LONGEST_CELL = 2000  # characters
 def report(ours: Run, theirs: Run) -> int:
     """Print the report, and return the exit status."""
     console = Console(highlight=False, markup=False, emoji=False)
-    shown, first_difference = _select(printed.rows(ours, theirs))
-    if shown:
-        console.print(_side_by_side(shown, theirs.version))
-    status, headline, details = _verdict(ours, theirs, first_difference, bool(shown))
+    output = Excerpt(printed.rows(ours, theirs))
+    if output.rows:
+        console.print(_side_by_side(output.rows, theirs.version))
+    status, headline, details = _verdict(ours, theirs, output)
     # Not wrapped by us, so that a name or a phrase can be searched for in a log.
     console.print(headline, style=f"bold {('green', 'red', 'yellow')[status]}", soft_wrap=True)
     for paragraph in details:
@@ -34,19 +34,23 @@ def report(ours: Run, theirs: Run) -> int:
     return status
 
 
-def _select(rows: Iterable[Row]) -> tuple[list[tuple[int, Row]], Row | None]:
+class Excerpt:
     """The numbered rows worth showing: the start, the end, and the first few that differ."""
-    kept: dict[int, Row] = {}
-    differing: list[Row] = []
-    last: deque[tuple[int, Row]] = deque(maxlen=LAST_ROWS)
-    for number, row in enumerate(rows):
-        if not row.agree and len(differing) < DIFFERING_ROWS:
-            differing.append(row)
-            kept[number] = row
-        elif number < FIRST_ROWS:
-            kept[number] = row
-        last.append((number, row))
-    return sorted((kept | dict(last)).items()), next(iter(differing), None)
+
+    def __init__(self, rows: Iterable[Row]) -> None:
+        self.differing: list[Row] = []
+        self.drift = 0.0
+        kept: dict[int, Row] = {}
+        last: deque[tuple[int, Row]] = deque(maxlen=LAST_ROWS)
+        for number, row in enumerate(rows):
+            self.drift = max(self.drift, row.drift)
+            if not row.agree and len(self.differing) < DIFFERING_ROWS:
+                self.differing.append(row)
+                kept[number] = row
+            elif number < FIRST_ROWS:
+                kept[number] = row
+            last.append((number, row))
+        self.rows = sorted((kept | dict(last)).items())
 
 
 def _side_by_side(rows: list[tuple[int, Row]], torch_version: str) -> Table:
@@ -68,9 +72,7 @@ def _shorten(text: str) -> str:
     return text if len(text) <= LONGEST_CELL else text[:LONGEST_CELL] + " ..."
 
 
-def _verdict(
-    ours: Run, theirs: Run, difference: Row | None, printed_anything: bool
-) -> tuple[int, str, list[str]]:
+def _verdict(ours: Run, theirs: Run, output: Excerpt) -> tuple[int, str, list[str]]:
     found = ours.findings
     same_ending = _same_ending(ours, theirs)
     endings = [] if same_ending and not ours.failure else [_ending(ours), _ending(theirs)]
@@ -84,12 +86,13 @@ def _verdict(
             return COULD_NOT, reason, endings
     if not same_ending:
         return DIFFER, "The engines differ: the script does not end the same way.", endings
-    if difference:
+    if output.differing:
+        difference = output.differing[0]
         texts = {"minigrad:": difference.ours, "torch:": difference.theirs}
         lines = [f"  {name:9} {_shorten(text or '(nothing)')}" for name, text in texts.items()]
         headline = f"The engines differ. They first part at line {difference.line} of the output:"
         return DIFFER, headline, lines + endings
-    return AGREE, "The engines agree.", _agreement(ours, printed_anything) + endings
+    return AGREE, "The engines agree.", _agreement(ours, output) + endings
 
 
 def _same_ending(ours: Run, theirs: Run) -> bool:
@@ -111,7 +114,7 @@ def _describe(failure: Failure) -> str:
     return f"{failure.kind}{place}: {_shorten(failure.message)}".removesuffix(": ")
 
 
-def _agreement(ours: Run, printed_anything: bool) -> list[str]:
+def _agreement(ours: Run, output: Excerpt) -> list[str]:
     found = ours.findings
     lines = []
     if found.backwards or found.steps:
@@ -125,11 +128,16 @@ def _agreement(ours: Run, printed_anything: bool) -> list[str]:
         lines.append(f"  Largest relative gaps: {gaps}.")
     if found.ties:
         lines.append(_ties(found))
-    if printed_anything:
+    if output.rows:
         lines.append(
             "  The printed output matches: numbers to their last printed digit, or to a tolerance "
             f"of {printed.relative_tolerance(ours):.0e} relative "
             f"or {printed.ABSOLUTE:.0e} absolute."
+        )
+    if output.drift:
+        lines.append(
+            f"  Some printed numbers drift up to {output.drift:.2%} apart. They do so gradually, "
+            "as rounding does in a long computation, and never jump."
         )
     if ours.failure:
         lines.append("  Both stop with the same exception, so the rest of the script did not run.")

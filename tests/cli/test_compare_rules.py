@@ -1,0 +1,161 @@
+"""What `compare` counts as rounding, as a tie and as a fault, on made-up events and text."""
+
+import numpy as np
+import pytest
+
+from minigrad.cli.compare import workspace
+from minigrad.cli.compare.events import Event, Findings, Run
+from minigrad.cli.compare.judge import Judge
+from minigrad.cli.compare.messages import mark
+from minigrad.cli.compare.printed import rows, same_text
+
+
+def judge_passes(change, passes=200):
+    """Judge backward passes in which `change(number, grads)` edits minigrad's gradients."""
+    random = np.random.default_rng(0)
+    judge = Judge(Findings())
+    for number in range(1, passes + 1):
+        shapes = {"head": (10, 32), "weight": (32, 20), "bias": (32,)}
+        theirs = {name: random.standard_normal(shape, "f4") for name, shape in shapes.items()}
+        theirs["bias"] *= 1e-7  # as before BatchNorm
+        ours = {name: grad * np.float32(1 + 2e-7) for name, grad in theirs.items()}
+        ours["bias"] = random.permutation(ours["bias"])
+        change(number, ours)
+        if not judge.compare(Event("backward", grads=ours), Event("backward", grads=theirs)):
+            break
+    return judge.findings
+
+
+def in_passes(numbers, edit):
+    return lambda number, grads: number in numbers and edit(grads["weight"])
+
+
+def one_unit(grad):
+    grad[3] += 0.2
+
+
+def scaled(grad):
+    grad *= 1.01
+
+
+def scattered(grad):
+    grad += 0.01 * np.sign(grad)
+
+
+def not_a_number(grad):
+    grad[0, 0] = np.nan
+
+
+@pytest.mark.parametrize(
+    ("numbers", "edit"), [([], scaled), ([20, 21, 90], one_unit), ([60, 180], scattered)]
+)
+def test_rounding_and_passing_ties_agree(numbers, edit):
+    findings = judge_passes(in_passes(numbers, edit))
+    assert (findings.parting, findings.backwards, findings.ties) == ("", 200, len(numbers))
+
+
+@pytest.mark.parametrize("edit", [one_unit, scaled, scattered, not_a_number])
+@pytest.mark.parametrize("start", [1, 120])
+def test_a_lasting_fault_is_named_where_it_began(edit, start):
+    parting = judge_passes(in_passes(range(start, 999), edit)).parting
+    assert parting.startswith(f"at step {start},")
+    assert "gradient of weight" in parting and "head" not in parting
+
+
+@pytest.mark.parametrize("edit", [scaled, not_a_number])
+def test_a_single_jump_that_no_tie_could_make(edit):
+    assert judge_passes(in_passes([150], edit)).parting.startswith("at step 150,")
+
+
+def step(our_update, their_update):
+    judge = Judge(Findings())
+    ours, theirs = np.ones(2, "f4"), np.nextafter(np.ones(2, "f4"), 2)
+    judge.compare(Event("step", values={"w": ours}), Event("step", values={"w": theirs}))
+    ours += our_update
+    theirs = theirs + np.float32(their_update)
+    judge.compare(*(Event("end of step", values={"w": value}) for value in (ours, theirs)))
+    return judge.findings, ours, theirs
+
+
+def test_a_wrong_update_is_caught_though_the_weight_hardly_shows_it():
+    findings, _, _ = step([1.01e-3, 0], [1e-3, 0])
+    assert "the update of w differs by" in findings.parting
+
+
+def test_only_elements_that_moved_are_taken_from_torch():
+    findings, ours, theirs = step([1e-3, 0], [1e-3, 0])
+    assert not findings.parting
+    assert ours[0] == theirs[0] and ours[1] == 1 != theirs[1]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("loss 0.1234", "loss 0.1235"),
+        ("2.302585124969482", "2.3025853633880615"),
+        ("tensor([0., 0.])", "tensor([-1.4901e-08,  0.0000e+00])"),
+        ("tensor([1.0000, 2.0000])", "tensor([1., 2.])"),
+        ("tensor([1., 2.,\n   3.])", "tensor([1.,\n   2., 3.])"),
+        ("<MulBackward0 object at 0x7f01a2b3c4d0>", "<MulBackward0 object at 0x55e0aa01>"),
+        ("<class 'minigrad.nn.Linear'>", "<class 'torch.nn.modules.linear.Linear'>"),
+        ("took 0.31 s at 10:00:01", "took 12.5 s at 10:00:14"),
+        ("PyTorch 2.13.0+minigrad", "PyTorch 2.13.0+cpu"),
+    ],
+)
+def test_text_that_agrees(ours, theirs):
+    assert same_text(ours, theirs)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("loss 0.1234", "loss 0.1237"),
+        ("tensor([1., 2.])", "tensor([1., 3.])"),
+        ("0.5", "0.6"),
+        ("100000 right", "100001 right"),
+        ("tensor([1, 2])", "tensor([1., 2.])"),
+        ("tensor(nan)", "tensor(0.)"),
+        ("3 steps", "4 steps"),
+        ("True", "False"),
+        ("torch.float32", "torch.float64"),
+        ("grad_fn=<SumBackward0>", "grad_fn=<SumBackward1>"),
+    ],
+)
+def test_text_that_differs(ours, theirs):
+    assert not same_text(ours, theirs)
+
+
+def test_a_printed_error_is_compared_by_its_type():
+    def shown(error):
+        return mark(f"caught: {str(error)[:20]}...", error)
+
+    ours = shown(RuntimeError("in minigrad's own words,\nat length"))
+    assert same_text(ours, shown(RuntimeError("as torch puts it, at length")))
+    assert not same_text(ours, shown(ValueError("as torch puts it, at length")))
+
+
+def test_the_view_copies_small_files_and_links_the_rest(tmp_path, monkeypatch):
+    monkeypatch.setattr(workspace, "MOST_BYTES", 10)
+    work, root = tmp_path / "work", tmp_path / "scratch" / "view"
+    (work / "logs").mkdir(parents=True)
+    (work / "logs" / "small").write_text("old")
+    (work / "large").write_text("x" * 11)
+    (tmp_path / "data").write_text("beside")
+    workspace.build_view(root, [work])
+    twin = workspace.inside(root, work)
+    (twin / "logs" / "small").write_text("new")
+    assert (work / "logs" / "small").read_text() == "old"
+    assert (twin / "large").is_symlink()
+    assert (twin / ".." / "data").read_text() == "beside"
+
+
+@pytest.mark.parametrize(
+    ("gaps", "verdicts"),
+    [([1e-7, 1e-5, 5e-4, 2e-2], [True] * 4), ([1e-7, 1e-7, 1e-7, 2e-2], [True] * 3 + [False])],
+)
+def test_printed_numbers_may_drift_but_not_jump(tmp_path, gaps, verdicts):
+    runs = []
+    for engine, offsets in (("minigrad", gaps), ("torch", [0] * len(gaps))):
+        (tmp_path / engine).write_text("".join(f"loss {1 + gap:.9f}\n" for gap in offsets))
+        runs.append(Run(engine, "", 0, output=str(tmp_path / engine)))
+    assert [row.agree for row in rows(*runs)] == verdicts
