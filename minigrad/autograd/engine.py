@@ -70,20 +70,21 @@ def run_backward(
             if not retain_graph:
                 node.release()
 
-            for (target, index), grad in zip(edges, results):
+            for position, (target, index) in enumerate(edges):
                 if target is None:
                     continue
+                grad, outputs = results[position], target.outputs
                 totals = arrived.get(target)
                 if totals is None:
-                    totals = arrived[target] = [None] * len(target.outputs)
+                    totals = arrived[target] = [None] * len(outputs)
                 if grad is not None:
-                    shape, dtype = target.outputs[index]
+                    shape, dtype = outputs[index]
                     if grad.shape != shape or grad.dtype is not dtype:
                         grad = conform(grad, node, (target, index))
                     # Never `+=`: the first gradient may be in use elsewhere.
                     totals[index] = grad if totals[index] is None else totals[index] + grad
-                senders[target] -= 1
-                if not senders[target]:
+                senders[target] = waiting = senders[target] - 1
+                if not waiting:
                     heappush(ready, (target.turn, target))
     return captured
 

@@ -104,9 +104,9 @@ def conform(grad: Grad, sender: Node, edge: Edge) -> Grad:
         added = grad.ndim - len(shape)
         stretched = [added + dim for dim, size in enumerate(shape) if size == 1]
         grad = grad.sum(axis=(*range(added), *stretched)).reshape(shape)
-    if array_of(grad).dtype != dtype:
-        grad = grad.to(dtype_of(dtype)) if isinstance(grad, TensorBase) else grad.astype(dtype)
-    return grad
+    if isinstance(grad, np.ndarray | np.generic):
+        return grad.astype(dtype, copy=False)
+    return grad.to(dtype_of(dtype))
 
 
 def _name(hook: Hook) -> str:

@@ -54,6 +54,11 @@ class FunctionCtx:
 
     saved_variables = saved_tensors
 
+    @property
+    def next_functions(self) -> tuple[Edge, ...]:
+        node = self._node()
+        return () if node is None else node.next_functions
+
     def mark_dirty(self, *tensors: Any) -> None:
         """Declare the inputs that forward changed in place. It has to return them."""
         self._dirty = tensors

@@ -1,4 +1,8 @@
-"""Whole derivatives of a function, put together from backward passes."""
+"""Whole derivatives of a function, put together from backward passes.
+
+In each, `inputs` is a tensor or a tuple of them, and `create_graph` keeps the result
+differentiable. An output that does not depend on an input gives zeros, or an error if `strict`.
+"""
 
 from __future__ import annotations
 
@@ -9,9 +13,11 @@ import numpy as np
 
 from minigrad.autograd.grad_mode import enable_grad
 from minigrad.autograd.gradients import grad
-from minigrad.autograd.tensor_base import wrap
+from minigrad.base.errors import unsupported
 
 __all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]
+
+Func = Callable[..., Any]
 
 
 def _tupled(value: Any) -> tuple[Any, ...]:
@@ -34,58 +40,89 @@ def _fresh(inputs: Any, create_graph: bool) -> tuple[Any, ...]:
     )
 
 
-def _pull_back(ys: Any, xs: Any, seeds: Any, create_graph: bool) -> tuple[Any, ...]:
-    """`grad`, where a constant output or an unused input simply means zeros."""
+def _pull_back(ys: Any, xs: Any, seeds: Any, create_graph: bool, strict: bool) -> list[Any]:
+    """`grad`, where an output may be a constant."""
     pairs = [(y, seed) for y, seed in zip(ys, seeds, strict=True) if y.requires_grad]
     outputs, weights = [y for y, _ in pairs], [seed for _, seed in pairs]
-    return grad(outputs, xs, weights, True, create_graph, materialize_grads=True)
+    slopes = grad(outputs, xs, weights, True, create_graph, allow_unused=True)
+    if strict and any(slope is None for slope in slopes):
+        raise RuntimeError("The function is independent of an input, which strict=True forbids.")
+    return [x.new_zeros(x.shape) if slope is None else slope for x, slope in zip(xs, slopes)]
 
 
-def _gradient_of(func: Callable[..., Any], inputs: Any) -> Callable[..., Any]:
-    return lambda *xs: _like(inputs, _pull_back([func(*xs)], xs, [None], create_graph=True))
+def _gradient_of(func: Func, inputs: Any, strict: bool) -> Func:
+    return lambda *xs: _like(inputs, _pull_back([func(*xs)], xs, [None], True, strict))
 
 
-def vjp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False) -> Any:
+def vjp(
+    func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
+) -> Any:
     """Return `func(*inputs)`, and `v` times its Jacobian: one backward pass."""
     with enable_grad():
         xs = _fresh(inputs, create_graph)
         outputs = func(*xs)
-        slopes = _pull_back(_tupled(outputs), xs, _tupled(v), create_graph)
+        slopes = _pull_back(_tupled(outputs), xs, _tupled(v), create_graph, strict)
     return _finish(outputs, _tupled(outputs), create_graph), _finish(inputs, slopes, create_graph)
 
 
-def jvp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False) -> Any:
+def jvp(
+    func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
+) -> Any:
     """Return `func(*inputs)`, and its Jacobian times `v`: the backward of a backward pass."""
     with enable_grad():
         xs = _fresh(inputs, create_graph)
         outputs = func(*xs)
         ys = _tupled(outputs)
-        seeds = [wrap(np.zeros_like(y._array)).requires_grad_() for y in ys]
-        slopes = _pull_back(_pull_back(ys, xs, seeds, True), seeds, _tupled(v), create_graph)
+        seeds = [y.new_zeros(y.shape, requires_grad=True) for y in ys]
+        backward_pass = _pull_back(ys, xs, seeds, True, strict)
+        slopes = _pull_back(backward_pass, seeds, _tupled(v), create_graph, strict)
     return _finish(outputs, ys, create_graph), _finish(outputs, slopes, create_graph)
 
 
-def jacobian(func: Callable[..., Any], inputs: Any, create_graph: bool = False) -> Any:
-    """The derivative of each output element by each input element: one pass for each row."""
+def jacobian(
+    func: Func,
+    inputs: Any,
+    create_graph: bool = False,
+    strict: bool = False,
+    vectorize: bool = False,
+    strategy: str = "reverse-mode",
+) -> Any:
+    """The derivative of each output element by each input element.
+
+    It takes one backward pass for each output element; `vectorize` gives the same, no faster.
+    """
+    if strategy != "reverse-mode":
+        raise unsupported(f"strategy={strategy!r}")
     with enable_grad():
         xs = _fresh(inputs, create_graph)
         outputs = func(*xs)
-        blocks = []
+        rows = []
         for y in _tupled(outputs):
-            row = [x.new_zeros(y.shape + x.shape) for x in xs]
+            blocks = [x.new_zeros(y.shape + x.shape) for x in xs]
             for index in np.ndindex(y._array.shape):
-                for block, slope in zip(row, _pull_back([y[index]], xs, [None], create_graph)):
+                slopes = _pull_back([y[index]], xs, [None], create_graph, strict)
+                for block, slope in zip(blocks, slopes):
                     block[index] = slope
-            blocks.append(_like(inputs, row))
-    return _like(outputs, blocks)
+            rows.append(_like(inputs, blocks))
+    return _like(outputs, rows)
 
 
-def hessian(func: Callable[..., Any], inputs: Any, create_graph: bool = False) -> Any:
+def hessian(
+    func: Func,
+    inputs: Any,
+    create_graph: bool = False,
+    strict: bool = False,
+    vectorize: bool = False,
+    outer_jacobian_strategy: str = "reverse-mode",
+) -> Any:
     """The second derivatives of a function that returns one number."""
-    return jacobian(_gradient_of(func, inputs), inputs, create_graph)
+    gradient = _gradient_of(func, inputs, strict)
+    return jacobian(gradient, inputs, create_graph, strict, vectorize, outer_jacobian_strategy)
 
 
-def vhp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False) -> Any:
+def vhp(
+    func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
+) -> Any:
     """Return `func(*inputs)`, and `v` times its Hessian."""
     values = []
 
@@ -93,7 +130,7 @@ def vhp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool
         values.append(func(*xs))
         return values[0]
 
-    _, product = vjp(_gradient_of(remembered, inputs), inputs, v, create_graph)
+    _, product = vjp(_gradient_of(remembered, inputs, strict), inputs, v, create_graph, strict)
     return _finish(None, values, create_graph), product
 
 

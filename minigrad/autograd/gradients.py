@@ -37,9 +37,9 @@ def backward(
     goals = None
     if inputs is not None:
         wanted = _listed(inputs)
-        goals = {node for node, _ in _goal_edges(wanted)}
         for tensor in wanted:
             tensor.retain_grad()
+        goals = {node for node, _ in _goal_edges(wanted)}
     run_backward(root, create_graph if retain_graph is None else retain_graph, create_graph, goals)
 
 
@@ -57,16 +57,20 @@ def grad(
     """Return the gradient of `outputs` for each of `inputs`, leaving every `.grad` alone.
 
     An input that the outputs do not depend on is an error; it gives None with `allow_unused`
-    and zeros with `materialize_grads`. The other arguments are as for `backward`.
+    and zeros with `materialize_grads`. With `is_grads_batched`, `grad_outputs` and the results
+    have an extra first dimension. The other arguments are as for `backward`.
     """
-    if is_grads_batched or not only_inputs:
-        raise unsupported("is_grads_batched=True" if is_grads_batched else "only_inputs=False")
+    if not only_inputs:
+        raise unsupported("only_inputs=False: use backward()")
     if materialize_grads and allow_unused is False:
         raise ValueError("Expected allow_unused to be True or not passed with materialize_grads")
-    root = _root(outputs, grad_outputs, create_graph)
     wanted = _listed(inputs)
-    edges = _goal_edges(wanted)
     retain_graph = create_graph if retain_graph is None else retain_graph
+    if is_grads_batched:
+        unused = {"allow_unused": allow_unused, "materialize_grads": materialize_grads}
+        return _batched(outputs, wanted, grad_outputs, retain_graph, create_graph, unused)
+    root = _root(outputs, grad_outputs, create_graph)
+    edges = _goal_edges(wanted)
     captured = run_backward(root, retain_graph, create_graph, {n for n, _ in edges}, capture=True)
 
     results = [as_tensor(captured[n][index]) if n in captured else None for n, index in edges]
@@ -82,14 +86,27 @@ def grad(
     return tuple(results)
 
 
+def _batched(
+    outputs: Any, inputs: list[Any], seeds: Any, retain: bool, create_graph: bool, unused: Any
+) -> tuple[Any, ...]:
+    """One pass for each row of the seeds."""
+    rows = list(zip(*_listed(seeds)))
+    results: list[Any] = [x.new_zeros((len(rows), *x.shape)) for x in inputs]
+    for i, row in enumerate(rows):
+        slopes = grad(outputs, inputs, row, retain or i + 1 < len(rows), create_graph, **unused)
+        for position, slope in enumerate(slopes):
+            if slope is None:
+                results[position] = None
+            else:
+                results[position][i] = slope
+    return tuple(results)
+
+
 def _listed(tensors: Any) -> list[Any]:
     if isinstance(tensors, dict):
         return list(tensors.values())
-    return list(tensors) if isinstance(tensors, Iterable) and not _is_tensor(tensors) else [tensors]
-
-
-def _is_tensor(value: Any) -> bool:
-    return isinstance(value, TensorBase)
+    one = isinstance(tensors, TensorBase) or not isinstance(tensors, Iterable)
+    return [tensors] if one else list(tensors)
 
 
 def _goal_edges(inputs: list[Any]) -> list[tuple[Node, int]]:
@@ -97,7 +114,7 @@ def _goal_edges(inputs: list[Any]) -> list[tuple[Node, int]]:
         raise RuntimeError("`inputs` cannot be empty: name at least one tensor.")
     edges = []
     for position, tensor in enumerate(inputs):
-        if not (_is_tensor(tensor) and tensor.requires_grad):
+        if not (isinstance(tensor, TensorBase) and tensor.requires_grad):
             raise RuntimeError(
                 f"One of the differentiated Tensors does not require grad (input {position}). "
                 "Call requires_grad_() on it before the forward pass."
@@ -124,7 +141,7 @@ def _root(outputs: Any, seeds: Any, create_graph: bool) -> GraphRoot:
     return GraphRoot(edges, grads if create_graph else [grad._array for grad in grads])
 
 
-def _seed(output: Tensor, given: Any) -> Tensor:
+def _seed(output: Tensor, given: Any) -> TensorBase:
     if given is None:
         if output._array.size != 1:
             raise RuntimeError(
@@ -133,11 +150,11 @@ def _seed(output: Tensor, given: Any) -> Tensor:
                 "shape to weight its elements."
             )
         return wrap(np.ones(output._array.shape, output._array.dtype))
-    if not _is_tensor(given):
+    if not isinstance(given, TensorBase):
         raise TypeError(f"gradients can be either Tensors or None, not {type(given).__name__}")
     if given._array.shape != output._array.shape:
         raise RuntimeError(
-            f"Mismatch in shape: the gradient you passed has shape {list(given.shape)}, and the "
-            f"output it weights has shape {list(output.shape)}."
+            f"Mismatch in shape: the gradient you passed has shape {list(given._array.shape)}, "
+            f"and the output it weights has shape {list(output.shape)}."
         )
     return given

@@ -28,7 +28,7 @@ NO_EDGE: Edge = (None, 0)  # stands for an input that needs no gradient
 # fast, and a Tensor under create_graph, so that the backward pass is itself recorded.
 Grad = Any
 
-_countdown = itertools.count(-1, -1)
+turns = itertools.count(-1, -1)
 
 
 class Node:
@@ -40,7 +40,7 @@ class Node:
 
     def __init__(self, edges: tuple[Edge, ...]) -> None:
         self.next_functions = edges  # one for each input of the operation
-        self.turn: float = next(_countdown)  # the lowest runs first: the newest node
+        self.turn: float = next(turns)  # the lowest runs first: the newest node
         if state.anomaly:
             self.metadata["traceback_"] = traceback.format_stack(user_frame()[0])
 

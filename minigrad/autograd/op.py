@@ -23,11 +23,13 @@ from __future__ import annotations
 import contextvars
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import compress
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from minigrad.autograd.node import Edge, Grad, Node
+from minigrad.autograd.node import NO_EDGE, Edge, Grad, Node
 from minigrad.autograd.saved import Saved, saved_by
 from minigrad.autograd.tensor_base import (
     TensorBase,
@@ -56,11 +58,7 @@ class Op:
         self, name: str, kernel: Callable[..., Any], /, **formulas: Formula | None
     ) -> None:
         self.name, self.kernel, self.formulas = name, kernel, formulas
-        self.derivatives = [
-            (formula, formula.__code__.co_varnames[: formula.__code__.co_argcount])
-            for formula in formulas.values()
-            if formula is not None
-        ]
+        self.derivatives = [_Derivative(f) for f in formulas.values() if f is not None]
         self._plans: dict[tuple[bool, ...], _Plan] = {}
 
     def named(self, name: str) -> Self:
@@ -86,34 +84,50 @@ class Op:
             self.record(inputs, options, result)
         return result
 
+    def plan(self, live: tuple[bool, ...]) -> _Plan:
+        return self._plans.get(live) or self._plans.setdefault(live, _Plan(self, live))
+
     def record(self, inputs: Sequence[Any], options: dict[str, Any], result: Tensor) -> OpNode:
         """Give `result` a node that keeps just what the formulas of its live inputs ask for."""
-        edges = tuple(map(gradient_edge, inputs[: len(self.derivatives)]))
+        edges: tuple[Edge, ...] = ()
+        live: tuple[bool, ...] = ()
+        for value in inputs[: len(self.derivatives)]:
+            edge = gradient_edge(value)
+            edges += (edge,)
+            live += (edge is not NO_EDGE,)
+        plan = self.plan(live)
+
         node = self.node_type(edges)
         node.outputs = ((result._array.shape, result._array.dtype),)
         node.options = options
+        node.saved = saved = []
         result._edge, result._requires_grad = (node, 0), True
-
-        live = tuple([target is not None for target, _ in edges])
-        plan = self._plans.get(live) or self._plans.setdefault(live, _Plan(self, live))
         for name, position in plan.shapes:
-            options[name] = np.shape(inputs[position])
-        saved = [Saved(name, inputs[position]) for name, position in plan.inputs]
+            options[name] = np.shape(array_of(inputs[position]))
+        for name, position in plan.inputs:
+            saved.append(Saved(name, inputs[position]))
         for undeclared in inputs[len(self.formulas) :]:
             saved.append(Saved("index", undeclared))
         if plan.output:
-            saved.append(Saved("out", result, is_output=True))
-        node.saved = saved
+            saved.append(Saved("out", result, True))
         return node
+
+
+class _Derivative:
+    """A formula, and a way to pick its arguments out of a dict of everything that was kept."""
+
+    def __init__(self, formula: Formula) -> None:
+        code = formula.__code__
+        self.names = code.co_varnames[: code.co_argcount]
+        self.formula = formula
+        self.pick = itemgetter(*self.names) if len(self.names) > 1 else None
 
 
 class _Plan:
     """What to keep, given which inputs need a gradient. `x * 2` keeps the 2 and not the `x`."""
 
     def __init__(self, op: Op, live: tuple[bool, ...]) -> None:
-        asked = {
-            name for (_, names), needed in zip(op.derivatives, live) if needed for name in names
-        }
+        asked = {name for needed in compress(op.derivatives, live) for name in needed.names}
         inputs = list(enumerate(op.formulas))
         self.inputs = [(name, i) for i, name in inputs if name in asked]
         self.shapes = [(f"{name}_shape", i) for i, name in inputs if f"{name}_shape" in asked]
@@ -127,14 +141,18 @@ class OpNode(Node):
     options: dict[str, Any]
 
     def backward(self, grads: list[Grad], edges: Sequence[Edge], create_graph: bool) -> list[Grad]:
-        known = {"g": grads[0], **self.options}
-        for saved in saved_by(self):
+        known = self.options.copy()
+        g = known["g"] = grads[0]
+        for saved in self.saved or saved_by(self):
             known[saved.name] = saved.unpack(self, create_graph)
-        if grads[0] is None:
-            return [None] * len(edges)
-        results = []
-        for (target, _), (formula, names) in zip(edges, self.op.derivatives):
-            results.append(None if target is None else formula(*map(known.__getitem__, names)))
+        results: list[Grad] = []
+        for edge, derivative in zip(edges, self.op.derivatives):
+            if edge is NO_EDGE or g is None:
+                results.append(None)
+            elif derivative.pick is None:
+                results.append(derivative.formula(g))
+            else:
+                results.append(derivative.formula(*derivative.pick(known)))
         return list(map(as_tensor, results)) if create_graph else results
 
     def _peek(self, name: str) -> Any:

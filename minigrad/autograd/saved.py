@@ -22,6 +22,7 @@ class Saved:
     counter: VersionCounter | None = None  # None if the value is a plain number
     leaf: TensorBase | None = None  # a leaf is kept whole, since its `.data` may be replaced
     edge: Edge | None = None  # None if the value is an output of the node that saved it
+    output_index = 0
     unpack_hook: Hook | None = None
 
     def __init__(self, name: str, value: Any, is_output: bool = False) -> None:

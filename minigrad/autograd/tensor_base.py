@@ -74,7 +74,7 @@ def gradient_edge(value: Any) -> Edge:
     if not value._requires_grad:
         return NO_EDGE
     # The node holds the leaf, so the leaf holds the node weakly: no cycle, no garbage.
-    node = value._accumulator and value._accumulator()
+    node = None if value._accumulator is None else value._accumulator()
     if node is None:
         node = AccumulateGrad(value)
         value._accumulator = weakref.ref(node)

@@ -22,7 +22,8 @@ from minigrad.autograd.node import NO_EDGE, Edge, Grad, Node
 from minigrad.autograd.op import Op, link
 from minigrad.autograd.tensor_base import TensorBase, gradient_edge
 
-# Views whose history cannot be rebuilt from the base: (torch's words, why and what to do).
+# Some views' history cannot be rebuilt from the base. A restriction says why, and what to do.
+Restriction = tuple[str, str]
 IN_NO_GRAD = "was created in no_grad mode", "Make the view and the write in the same grad mode."
 IN_INFERENCE = "was created in inference mode", "Make the view and the write in the same mode."
 ONE_OF_MANY = (
@@ -39,12 +40,14 @@ IN_FUNCTION = (
 class View:
     """What a view remembers about its base."""
 
-    def __init__(self, source: TensorBase, restriction: tuple[str, str] | None) -> None:
+    def __init__(self, source: TensorBase, restriction: Restriction | None) -> None:
         parent = source._view
         self.base: TensorBase = parent.base if parent else source  # always the root
         self.base_array: np.ndarray = parent.base_array if parent else source._array
         self.version = source._counter.count  # when the view's node was made
-        self.restriction: tuple[str, str] | None = restriction or (parent and parent.restriction)
+        self.restriction: Restriction | None = restriction or (
+            parent.restriction if parent else None
+        )
 
     def refresh(self, view: TensorBase) -> None:
         """Rule 2."""
@@ -69,7 +72,7 @@ class View:
             )
 
 
-def mark_view(view: TensorBase, source: TensorBase, restriction: Any = None) -> None:
+def mark_view(view: TensorBase, source: TensorBase, restriction: Restriction | None = None) -> None:
     if not state.grad_enabled:
         restriction = IN_INFERENCE if state.inference else IN_NO_GRAD
     view._view = View(source, restriction)

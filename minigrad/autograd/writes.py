@@ -50,9 +50,11 @@ def begin_write(target: TensorBase, sources: Sequence[Any]) -> bool:
     view = target._view
     if view is not None:
         view.check_rebuildable()
-    if target.requires_grad and (target._edge is None or (view and view.base._edge is None)):
+    of_a_leaf = view is not None and view.base._edge is None
+    if target.requires_grad and (of_a_leaf or target._edge is None):
+        subject = "a view of a leaf Variable" if of_a_leaf else "a leaf Variable"
         raise RuntimeError(
-            f"{'a view of ' if view else ''}a leaf Variable that requires grad is being used in an "
+            f"{subject} that requires grad is being used in an "
             "in-place operation. Its .grad belongs to the value that you are about to overwrite. "
             "To update a weight, do it inside `with torch.no_grad():`; otherwise clone() it first."
         )
@@ -73,28 +75,24 @@ def end_write(target: TensorBase, node: Node | None) -> None:
 def check_overlap(target: TensorBase, sources: Sequence[Any]) -> None:
     """Refuse a write whose outcome would depend on the order in which elements are visited."""
     array = target._array
-    if 0 in array.strides and any(s == 0 and n > 1 for s, n in zip(array.strides, array.shape)):
-        if array.size:
-            raise RuntimeError(
-                "more than one element of the written-to tensor refers to a single memory "
-                "location, as after expand(). clone() it before writing."
-            )
-        return
+    if array.size and any(n > 1 and step == 0 for n, step in zip(array.shape, array.strides)):
+        raise RuntimeError(
+            "more than one element of the written-to tensor refers to a single memory location, "
+            "as after expand(). clone() it before writing."
+        )
     for source in sources:
-        if isinstance(source, TensorBase) and source._counter is target._counter:
-            other = source._array
-            same = other.ctypes.data == array.ctypes.data and other.size == array.size
-            same = same and other.strides == array.strides
-            if (
-                not same
-                and other.flags.forc
-                and array.flags.forc
-                and np.shares_memory(array, other)
-            ):
-                raise RuntimeError(
-                    "some elements of the input tensor and the written-to tensor refer to a single "
-                    "memory location. clone() the input before writing."
-                )
+        if isinstance(source, TensorBase) and _partly_overlap(array, source._array):
+            raise RuntimeError(
+                "some elements of the input tensor and the written-to tensor refer to a single "
+                "memory location. clone() the input before writing."
+            )
+
+
+def _partly_overlap(a: np.ndarray, b: np.ndarray) -> bool:
+    """Like torch, this looks only at memory without gaps, where the bounds settle it."""
+    if not (np.may_share_memory(a, b) and a.flags.forc and b.flags.forc):
+        return False
+    return (a.ctypes.data, a.size, a.strides) != (b.ctypes.data, b.size, b.strides)
 
 
 def _check_cast(result: np.ndarray, target: np.ndarray) -> None:

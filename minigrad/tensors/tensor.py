@@ -29,6 +29,7 @@ from minigrad.ops import (
     selection,
 )
 from minigrad.ops import shape as shapes
+from minigrad.ops.fast.small import shortcut
 from minigrad.tensors import creation, legacy, printing, protocols, random
 from minigrad.tensors.protocols import operator
 
@@ -185,7 +186,7 @@ class Tensor(TensorBase):
     cos = pointwise.cos
     cosh = pointwise.cosh
     erf = pointwise.erf
-    exp = pointwise.exp
+    exp = shortcut(pointwise.EXP, pointwise.exp)
     expm1 = pointwise.expm1
     floor = pointwise.floor
     log = pointwise.log
@@ -195,16 +196,16 @@ class Tensor(TensorBase):
     nan_to_num = pointwise.nan_to_num
     neg = pointwise.neg
     reciprocal = pointwise.reciprocal
-    relu = pointwise.relu
+    relu = shortcut(pointwise.RELU, pointwise.relu)
     round = pointwise.round
     rsqrt = pointwise.rsqrt
-    sigmoid = pointwise.sigmoid
+    sigmoid = shortcut(pointwise.SIGMOID, pointwise.sigmoid)
     sign = pointwise.sign
     sin = pointwise.sin
     sinh = pointwise.sinh
     sqrt = pointwise.sqrt
     tan = pointwise.tan
-    tanh = pointwise.tanh
+    tanh = shortcut(pointwise.TANH, pointwise.tanh)
     trunc = pointwise.trunc
     abs_ = in_place(pointwise.abs)
     acos_ = in_place(pointwise.acos)
@@ -432,16 +433,16 @@ class Tensor(TensorBase):
     random_ = random.random_
     uniform_ = random.uniform_
 
-    __add__ = operator(arithmetic.add)
-    __radd__ = operator(arithmetic.add)
+    __add__ = shortcut(arithmetic.ADD, operator(arithmetic.add))
+    __radd__ = shortcut(arithmetic.ADD, operator(arithmetic.add))
     __iadd__ = operator(add_)
-    __sub__ = operator(arithmetic.sub)
+    __sub__ = shortcut(arithmetic.SUB, operator(arithmetic.sub))
     __rsub__ = operator(arithmetic.rsub)
     __isub__ = operator(sub_)
-    __mul__ = operator(arithmetic.mul)
-    __rmul__ = operator(arithmetic.mul)
+    __mul__ = shortcut(arithmetic.MUL, operator(arithmetic.mul))
+    __rmul__ = shortcut(arithmetic.MUL, operator(arithmetic.mul))
     __imul__ = operator(mul_)
-    __truediv__ = operator(arithmetic.div)
+    __truediv__ = shortcut(arithmetic.DIV, operator(arithmetic.div))
     __rtruediv__ = operator(arithmetic.rdiv)
     __itruediv__ = operator(div_)
     __floordiv__ = operator(arithmetic.floor_divide)

@@ -1,0 +1,40 @@
+"""The shortcut behind `a * b` builds what the general `mul(a, b)` builds."""
+
+import itertools
+import operator
+
+import pytest
+
+import minigrad as torch
+from tests.parity.live import plain
+
+OPERANDS = {
+    "leaf": lambda: torch.tensor([1.0, -2.0], requires_grad=True),
+    "result": lambda: torch.tensor([[3.0], [0.5]], requires_grad=True).clone(),
+    "constant": lambda: torch.tensor(4.0),
+}
+
+
+def description(result):
+    node = result.grad_fn
+    if node is None:
+        return plain(result)
+    saved = [[s.name, s.unpack(node, False), s.leaf is None, s.edge is None] for s in node.saved]
+    inputs = [[type(target).__name__, index] for target, index in node.next_functions]
+    grads = node.backward([result._array], node.next_functions, False)
+    return plain([result, node.name(), node.outputs[0][0], saved, inputs, grads])
+
+
+@pytest.mark.parametrize("name", ["add", "sub", "mul", "truediv"])
+def test_operators(name):
+    general = getattr(torch, name.replace("truediv", "div"))
+    for left, right in itertools.product(OPERANDS.values(), [*OPERANDS.values(), lambda: 2]):
+        a, b = left(), right()
+        assert description(getattr(operator, name)(a, b)) == description(general(a, b))
+
+
+@pytest.mark.parametrize("name", ["exp", "relu", "sigmoid", "tanh"])
+def test_methods(name):
+    for make in OPERANDS.values():
+        x = make()
+        assert description(getattr(x, name)()) == description(getattr(torch, name)(x))
