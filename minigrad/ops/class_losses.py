@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.autograd.elements import INDEX
 from minigrad.autograd.op import Op
-from minigrad.base.size import Shape
 from minigrad.ops.arguments import number
+from minigrad.ops.fast.cross_entropy import try_cross_entropy
 from minigrad.ops.layer_checks import (
     also_save,
     optional_tensors,
@@ -21,55 +20,13 @@ from minigrad.ops.layer_checks import (
     type_name,
 )
 from minigrad.ops.losses import Legacy, read_reduction
+from minigrad.ops.nll import NLL, NLL_OF_IMAGES, Picks
 from minigrad.ops.scans import LOG_SOFTMAX
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
 
 
-class Picks(NamedTuple):
-    """The targets that are not ignored, as flat indices."""
-
-    samples: np.ndarray  # where each is in the target
-    scores: np.ndarray  # where its class's score is in the input
-    weights: np.ndarray | None  # its class's weight
-    total_weight: Any  # what the mean divides by
-
-
-def _place(values: Any, positions: np.ndarray, shape: Shape) -> np.ndarray:
-    flat = np.zeros(math.prod(shape), values.dtype)
-    flat[positions] = values
-    return flat.reshape(shape)
-
-
-PLACE = Op(
-    "NllLossBackwardBackward0",
-    _place,
-    values=lambda g, positions: INDEX(g.reshape(-1), key=(positions,)),
-)
-
-
-def _nll(x: np.ndarray, picks: Picks, reduction: str, shape: Shape) -> Any:
-    losses = x.take(picks.scores)
-    if picks.weights is not None:
-        losses *= picks.weights
-    if reduction == "none":
-        return _place(-losses, picks.samples, shape)
-    total = 0 - np.add.reduce(losses)  # not `-`, which makes -0.0 of an empty sum
-    return total / picks.total_weight if reduction == "mean" else total
-
-
-def _nll_slope(g: Any, x: Any, picks: Picks, reduction: str) -> Any:
-    if reduction == "none":
-        g = INDEX(g.reshape(-1), key=(picks.samples,))
-    elif reduction == "mean" and len(picks.samples):
-        g = g / picks.total_weight
-    g = g if picks.weights is None else g * picks.weights
-    return PLACE(-g, positions=picks.scores, shape=x.shape)
-
-
-NLL = Op("NllLossBackward0", _nll, x=_nll_slope)
-NLL_OF_IMAGES = NLL.named("NllLoss2DBackward0")
 # Inside its own functions, torch has separate nodes for arithmetic with a plain number.
 TIMES = Op("MulBackward1", lambda x, by: x * by, x=lambda g, by: g * by)
 DIVIDED = Op("DivBackward1", lambda x, by: x / by, x=lambda g, by: g / by)
@@ -123,8 +80,11 @@ def cross_entropy(
     `target` holds class numbers, or probabilities in the shape of `input`. `label_smoothing` moves
     that share of each target's probability to all classes evenly.
     """
-    require_tensors("cross_entropy_loss", input=input, target=target)
     reduction = read_reduction(size_average, reduce, reduction)
+    plain = weight is None and ignore_index < 0 and reduction == "mean" and not label_smoothing
+    if plain and (loss := try_cross_entropy(input, target)) is not None:
+        return loss
+    require_tensors("cross_entropy_loss", input=input, target=target)
     require_float("log_softmax", input)
     if label_smoothing > 1:
         raise RuntimeError(f"label_smoothing must be between 0.0 and 1.0. Got: {label_smoothing}")
@@ -168,20 +128,7 @@ def _times_class_weight(x: Tensor, weight: Tensor | None) -> Tensor:
     return x if weight is None else x * weight.view(-1, *[1] * (x.ndim - 2))
 
 
-def _pick_all(x: np.ndarray, labels: np.ndarray) -> Picks | None:
-    """A short cut for the usual case: one valid label for each row. None in any other case."""
-    if x.ndim != 2 or labels.shape != x.shape[:1] or labels.dtype != np.int64:
-        return None
-    samples = np.arange(len(x))
-    try:
-        return Picks(samples, np.ravel_multi_index((samples, labels), x.shape), None, len(x))
-    except ValueError:
-        return None
-
-
 def _pick(input: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int) -> Picks:
-    if weight is None and ignore_index < 0 and (picks := _pick_all(input._array, target._array)):
-        return picks
     _check_targets(input, target)
     x = input._array
     classes, per_class = x.shape[1 if x.ndim > 1 else 0], math.prod(x.shape[2:])

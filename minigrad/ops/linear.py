@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from minigrad.autograd.tensor_base import TensorBase
+from minigrad.ops.fast.linear import try_linear
 from minigrad.ops.layer_checks import c_name, optional_tensors, require_tensors, type_name
-from minigrad.ops.products import ADDMM, addmm, matmul
-from minigrad.ops.shape import T
+from minigrad.ops.products import addmm, matmul
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
@@ -16,9 +15,8 @@ if TYPE_CHECKING:
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`input @ weight.T + bias`. Each row of `weight`, (out, in), belongs to one output."""
-    if _is_plain_batch(input, weight, bias):
-        transposed = weight._array.flags.c_contiguous
-        return ADDMM(bias, input, T(weight), beta=1, alpha=1, b_transposed=transposed)
+    if (result := try_linear(input, weight, bias)) is not None:
+        return result
     _check(input, weight, bias)
     if bias is None:
         return matmul(input, weight.t())
@@ -29,19 +27,6 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         rows = addmm(bias, input.view(math.prod(batch), features), weight.t())
         return rows.view(*batch, len(weight))
     return matmul(input, weight.t()) + bias
-
-
-def _is_plain_batch(input: object, weight: object, bias: object) -> bool:
-    """The usual case, which needs none of the other checks."""
-    if not (
-        isinstance(input, TensorBase)
-        and isinstance(weight, TensorBase)
-        and isinstance(bias, TensorBase)
-    ):
-        return False
-    x, w, b = input._array, weight._array, bias._array
-    fits = x.ndim == 2 and b.ndim == 1 and w.shape == (len(b), x.shape[1])
-    return fits and x.dtype is w.dtype is b.dtype
 
 
 def _check(input: Tensor, weight: Tensor, bias: Tensor | None) -> None:

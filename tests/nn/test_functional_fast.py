@@ -1,4 +1,4 @@
-"""The compiled loops give what the plain NumPy versions give, and torch."""
+"""The fast paths give what the plain versions give, and torch."""
 
 import math
 import os
@@ -10,10 +10,11 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from minigrad.ops import convolution
+import minigrad
+from minigrad.ops import class_losses, convolution, linear
 from minigrad.ops import sliding as plain
 from minigrad.ops.fast import sliding as fast
-from tests.nn.both import agree
+from tests.nn.both import agree, outcome
 from tests.nn.functional_calls import derivatives
 
 
@@ -106,3 +107,61 @@ def test_only_large_inputs_load_numba(batch, environment, loads_numba):
     command = [sys.executable, "-c", LAYERS.format(batch=batch)]
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     assert done.stdout.split() == [str(2.0 * 14 * 14 * 9), str(loads_numba)], done.stderr
+
+
+def train_once(use):
+    """A small model's graph, loss and gradients, and what its saved-tensor and node hooks saw."""
+    minigrad.manual_seed(0)
+    nn, seen = minigrad.nn, []
+    model = nn.Sequential(nn.Linear(4, 5), nn.Linear(5, 3))
+    model[0].bias.requires_grad_(False)
+    weights = [model[0].weight, model[1].weight, model[1].bias]
+
+    def note(tensor):
+        seen.append(tensor if tensor is None else tensor.tolist())
+        return tensor
+
+    with minigrad.autograd.graph.saved_tensors_hooks(note, note):
+        loss = nn.functional.cross_entropy(model(minigrad.randn(6, 4)), minigrad.arange(6) % 3)
+    nodes = [loss.grad_fn]
+    for node in nodes:
+        seen.append([(child and child.name(), index) for child, index in node.next_functions])
+        node.register_hook(lambda sent, _: seen.append(len(list(map(note, sent)))))
+        nodes += [child for child, _ in node.next_functions if child]
+    use(loss * 3, weights)
+    return loss.item(), [note(weight.grad) is None for weight in weights], seen
+
+
+def twice(loss, weights):
+    loss.backward(retain_graph=True)
+    loss.backward()
+    with pytest.raises(RuntimeError, match="backward through the graph a second time"):
+        loss.backward()
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        twice,
+        lambda loss, weights: loss.backward(inputs=weights[1:2]),
+        lambda loss, weights: (
+            minigrad.autograd.grad(loss, weights, create_graph=True)[0].square().sum().backward()
+        ),
+    ],
+    ids=["twice", "some inputs", "second order"],
+)
+def test_nodes_written_by_hand_equal_the_declared_ones_bit_for_bit(use, monkeypatch):
+    by_hand = train_once(use)
+    monkeypatch.setattr(linear, "try_linear", lambda *_: None)
+    monkeypatch.setattr(class_losses, "try_cross_entropy", lambda *_: None)
+    assert train_once(use) == by_hand
+
+
+def test_a_target_overwritten_before_backward_is_refused():
+    def scenario(engine):
+        target = engine.tensor([0, 1])
+        loss = engine.nn.functional.cross_entropy(engine.ones(2, 2, requires_grad=True), target)
+        target.zero_()
+        return outcome(loss.backward, "modified by an inplace operation")
+
+    agree(scenario)
