@@ -16,8 +16,10 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 # Some machines set these two to hold OpenBLAS to older, slower kernels.
+BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
 bench: .venv/installed-torch
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks
+	$(BENCH) benchmarks.scaling
+	$(BENCH) benchmarks
 
 tutorials: .venv/installed-tutorials
 	$(BIN)/jupyter lab tutorials

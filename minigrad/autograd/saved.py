@@ -10,6 +10,7 @@ from minigrad.autograd.hooks import Hook
 from minigrad.autograd.node import NO_EDGE, Edge, Node
 from minigrad.autograd.tensor_base import TensorBase, gradient_edge, stand_in
 from minigrad.autograd.version import VersionCounter
+from minigrad.base.source import traceback_entry
 
 
 class Saved:
@@ -77,6 +78,7 @@ class Saved:
         return self.edge or (node, self.output_index)
 
     def _overwritten_error(self, node: Node, counter: VersionCounter) -> RuntimeError:
+        assert counter.last_write is not None
         maker, index = NO_EDGE if self.leaf is not None else self._edge_from(node)
         origin = "" if maker is None else f", which is output {index} of {type(maker).__name__},"
         return RuntimeError(
@@ -84,7 +86,7 @@ class Saved:
             f"operation: a {self.value.dtype} tensor of shape {list(self.value.shape)}{origin} is "
             f"at version {counter.count}; expected version {self.version} instead. "
             f"{type(node).__name__} saved it during forward, and this line wrote to it later:\n"
-            f"{counter.describe_last_write()}\n"
+            f"{traceback_entry(*counter.last_write)}\n"
             "Make a new tensor there (y = y + 1 for y += 1), or move that line after backward()."
         )
 

@@ -1,7 +1,5 @@
 """The version counter, which notices that a saved value was overwritten."""
 
-import linecache
-
 from minigrad.base.errors import user_frame
 
 
@@ -16,7 +14,3 @@ class VersionCounter:
         frame, _ = user_frame()
         self.count += 1
         self.last_write = (frame.f_code.co_filename, frame.f_lineno)
-
-    def describe_last_write(self) -> str:
-        file, line = self.last_write or ("unknown", 0)
-        return f'  File "{file}", line {line}\n    {linecache.getline(file, line).strip()}'.rstrip()

@@ -12,8 +12,8 @@ from minigrad.autograd.function import FunctionNode
 from minigrad.autograd.node import NO_EDGE, Node
 from minigrad.autograd.saved import Saved
 from minigrad.autograd.views import CopySlices
+from minigrad.base.source import quote
 from minigrad.explain.graph.names import Names
-from minigrad.explain.graph.source import quote
 
 Note = tuple[str, str]  # (text, style)
 

@@ -1,26 +1,10 @@
-"""Pointing at the user's code, briefly: notebook outputs get shared, so no folder is shown."""
+"""Finding the function that the user wrote behind a hook."""
 
 import inspect
-import linecache
-import sys
 from functools import partial
-from pathlib import PurePath
 from typing import Any
 
-
-def place(file: str, line: int) -> str:
-    """`train.py:12`, or in a notebook `cell 3, line 2`."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    name_cell = shell and getattr(shell.compile, "format_code_name", None)  # IPython 8 has it
-    if name_cell and (cell := name_cell(file)):
-        return f"cell {cell[1].removeprefix('In').strip(' []')}, line {line}"
-    return f"{PurePath(file).name}:{line}"
-
-
-def quote(file: str, line: int) -> str:
-    """The place, and the code that stands there."""
-    code = linecache.getline(file, line).strip()
-    return f"{place(file, line)}: {code}" if code else place(file, line)
+from minigrad.base.source import place
 
 
 def identify(hook: Any) -> tuple[str, str]:

@@ -1,0 +1,31 @@
+"""Pointing at a line of the user's code."""
+
+import linecache
+import sys
+from pathlib import PurePath
+
+
+def cell_place(file: str, line: int) -> str | None:
+    """`cell 3, line 2`, if `file` is a notebook cell."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    name_cell = shell and getattr(shell.compile, "format_code_name", None)  # IPython 8 has it
+    if name_cell and (cell := name_cell(file)):
+        return f"cell {cell[1].removeprefix('In').strip(' []')}, line {line}"
+    return None
+
+
+def place(file: str, line: int) -> str:
+    """`train.py:12`. Reports get shared, so no folder is shown."""
+    return cell_place(file, line) or f"{PurePath(file).name}:{line}"
+
+
+def quote(file: str, line: int) -> str:
+    """The place, and the code that stands there."""
+    code = linecache.getline(file, line).strip()
+    return f"{place(file, line)}: {code}" if code else place(file, line)
+
+
+def traceback_entry(file: str, line: int) -> str:
+    """The same as a traceback shows it, which editors turn into a link."""
+    where = cell_place(file, line) or f'File "{file}", line {line}'
+    return f"  {where}\n    {linecache.getline(file, line).strip()}".rstrip()

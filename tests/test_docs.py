@@ -1,0 +1,42 @@
+"""The README and the manual run, print what they say they print, and link to what exists.
+
+A page's `python` blocks run in order, in one new process. A `text` block right after one is its
+output. Fragments that cannot run alone are fenced as `py`.
+"""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\s*```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
+END = "--- end of block ---"
+
+
+def examples(page):
+    return list(EXAMPLE.finditer(page.read_text(encoding="utf-8")))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
+def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.setenv("COLUMNS", "100")
+    script = tmp_path / "example.py"
+    script.write_text("".join(f"{m[1]}print({END!r})\n" for m in examples(page)), encoding="utf-8")
+    done = subprocess.run(
+        [sys.executable, "-X", "utf8", script], cwd=tmp_path, capture_output=True, encoding="utf-8"
+    )
+    assert done.returncode == 0, done.stderr
+    for example, printed in zip(examples(page), done.stdout.split(END)):
+        if example[2] is not None:
+            assert printed.split() == example[2].split()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
