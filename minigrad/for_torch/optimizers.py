@@ -11,8 +11,8 @@ from minigrad.updates import rules
 from minigrad.updates.checkpoints import MaskedOptimizer
 from minigrad.updates.engine import Engine
 
-# Weights that the kernels can update, and what masks are made of.
-KERNEL_DTYPES = {torch.float32, torch.float64, torch.bool, torch.int32, torch.int64}
+# The weights that the kernels can update, and their masks.
+KERNEL_DTYPES = {torch.float32, torch.float64, torch.bool}
 
 
 def _operand(tensor: torch.Tensor) -> Any:
@@ -25,8 +25,6 @@ def _operand(tensor: torch.Tensor) -> Any:
     if tensor.is_cpu and tensor.dtype in KERNEL_DTYPES and type(tensor) is torch.Tensor:
         return tensor.numpy()
     _refuse_sharded(tensor)
-    if tensor.is_complex():
-        raise RuntimeError("minigrad.for_torch does not support complex parameters.")
     return tensor
 
 
@@ -50,8 +48,6 @@ def _no_grad() -> Iterator[None]:
 class _ForTorch(MaskedOptimizer):
     _engine = Engine(
         tensor_type=torch.Tensor,
-        bool_type=torch.bool,
-        count_type=torch.int32,
         from_numpy=torch.from_numpy,
         empty_like=torch.empty_like,
         new_step=lambda count: torch.tensor(

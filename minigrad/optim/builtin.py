@@ -11,7 +11,6 @@ from minigrad.autograd.tensor_base import wrap
 from minigrad.base import dtypes
 from minigrad.base.threads import get_num_threads
 from minigrad.optim.optimizer import Optimizer, ParamsT
-from minigrad.tensors.creation import empty_like
 from minigrad.tensors.tensor import Tensor
 from minigrad.updates.checkpoints import MaskedOptimizer
 from minigrad.updates.engine import Engine
@@ -36,10 +35,7 @@ class BuiltinOptimizer(MaskedOptimizer, Optimizer):
 
     _engine = Engine(
         tensor_type=Tensor,
-        bool_type=dtypes.bool_,
-        count_type=dtypes.int32,
         from_numpy=wrap,
-        empty_like=empty_like,
         new_step=lambda count: wrap(np.array(count, dtypes.get_default_dtype().numpy)),
         operand=operator.attrgetter("_array"),
         enable_grad=enable_grad,

@@ -51,7 +51,8 @@ def complete(group: Group, defaults: Group, others: list[Group]) -> None:
     for option, default in defaults.items():
         if default is required and option not in group:
             raise ValueError(
-                f"parameter group didn't specify a value of required optimization parameter {option}"
+                "parameter group didn't specify a value of required optimization parameter "
+                + option
             )
     if others and ("param_names" in others[0]) != bool(names or "param_names" in group):
         raise ValueError(

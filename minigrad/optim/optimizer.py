@@ -111,9 +111,7 @@ class Optimizer:
         for hook in self._optimizer_state_dict_pre_hooks.values():
             hook(self)
         params = [param for group in self.param_groups for param in group["params"]]
-        numbers: dict[int, int] = {}
-        for number, param in enumerate(params):
-            numbers.setdefault(id(param), number)
+        numbers = {id(param): number for number, param in enumerate(params)}
         state_dict = {
             "state": {
                 numbers[id(key)] if isinstance(key, Tensor) else key: value

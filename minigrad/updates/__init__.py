@@ -6,7 +6,7 @@ Nothing here imports either engine. A good reading order:
     kernels.py     the loops that apply a rule to all elements, to some rows, or under a mask
     masks.py       which elements are frozen, and how many steps each has taken
     freezing.py    `freeze`, `unfreeze` and the rest, with selection.py to read their arguments
-    stepping.py    `step`: check everything, then update
+    stepping.py    `step`: check everything (operands.py), then update
     checkpoints.py masks in `state_dict`, pickle and `deepcopy`
 
 The rest is for speed (blocks.py, on_cpu.py, workers.py, compiling.py), or names the few things that

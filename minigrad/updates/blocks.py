@@ -15,16 +15,21 @@ Array = Any
 
 BLOCK = 512
 MEMO = 4096  # a power of two
+_NO_COUNTS = np.full(MEMO, -1, np.int32)
+_PAIRS = {
+    np.dtype(real): np.dtype([("step_size", real), ("correction", real)], align=True)
+    for real in (np.float32, np.float64)
+}
 
 # A signed index might count from the end, and testing for that keeps a loop from vectorizing.
 index = np.uint64
 
 
-def make_scratch(weight: Array) -> tuple[Array, tuple[Array, ...]]:
+def make_scratch(dtype: np.dtype) -> tuple[Array, tuple[Array, ...]]:
+    """Room for one block's factors, and what `begin` needs to find them. One for each thread."""
+    pair = _PAIRS[dtype]
     taken, slots = np.empty(BLOCK, np.int32), np.empty(BLOCK, np.uint32)
-    factors = np.empty((BLOCK, 2), weight.dtype)
-    memo_counts, memo = np.full(MEMO, -1, np.int32), np.zeros((MEMO, 2), weight.dtype)
-    return factors, (taken, slots, memo_counts, memo)
+    return np.empty(BLOCK, pair), (taken, slots, _NO_COUNTS.copy(), np.zeros(MEMO, pair))
 
 
 def begin(
@@ -34,21 +39,22 @@ def begin(
     """Fill in `factors` for a block's live elements and count their step. False if it has none."""
     taken, slots, memo_counts, memo = scratch
     fewest, most = count_step(first, size, frozen, counts, limit, taken, slots)
+    if most < 0:
+        return False
     if fewest == most:
         slot = recall(most, rule, memo_counts, memo)
-        step_size, correction = memo[slot, 0], memo[slot, 1]
+        step_size, correction = memo[slot]["step_size"], memo[slot]["correction"]
         for j in range(size):
-            factors[j, 0], factors[j, 1] = step_size, correction
-    elif most - fewest >= BLOCK // 2:
-        for j in range(size):
-            slot = recall(taken[j], rule, memo_counts, memo)
-            factors[j, 0], factors[j, 1] = memo[slot, 0], memo[slot, 1]
-    elif most >= 0:  # few distinct counts: check the memo once for each, not for each element
+            factors[j]["step_size"], factors[j]["correction"] = step_size, correction
+    elif most - fewest < BLOCK // 2:  # check the memo once for each count, not for each element
         for count in range(fewest, most + 1):
             recall(count, rule, memo_counts, memo)
         for j in range(size):
-            factors[j, 0], factors[j, 1] = memo[slots[j], 0], memo[slots[j], 1]
-    return most >= 0
+            factors[j] = memo[slots[j]]
+    else:
+        for j in range(size):
+            factors[j] = memo[recall(np.int64(taken[j]), rule, memo_counts, memo)]
+    return True
 
 
 def count_step(
@@ -73,11 +79,11 @@ def count_step(
 
 
 def recall(count: Any, rule: Rule, memo_counts: Array, memo: Array) -> Any:
-    """The row of `memo` with the factors for `count`, which are computed unless they are there."""
+    """The slot of `memo` with the factors for `count`, which are computed unless they are there."""
     slot = slot_of(count)
     if memo_counts[slot] != count:
         memo_counts[slot] = count
-        memo[slot, 0], memo[slot, 1] = rule.factors(float(count))
+        memo[slot]["step_size"], memo[slot]["correction"] = rule.factors(float(count))
     return slot
 
 

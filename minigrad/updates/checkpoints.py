@@ -4,6 +4,7 @@ A state dict is torch's, with one more key if any parameter has a mask. docs/fre
 it. Masks stay out of "state", where torch's loader would cast them to the parameter's dtype.
 """
 
+import copy
 from typing import Any
 
 from minigrad.base.errors import warn
@@ -34,7 +35,7 @@ class MaskedOptimizer(Freezing):
         vars(self).setdefault("_freeze_masks", {})
 
     def state_dict(self) -> StateDict:
-        """The state and the groups, as in torch, and under "freezing" the masks, if there are any."""
+        """The state and the groups as in torch, and under "freezing" any masks."""
         # As the first hook, so that the user's own hooks see the masks.
         with self._engine_optimizer().register_state_dict_post_hook(_add_masks, prepend=True):
             return self._engine_optimizer().state_dict()
@@ -52,6 +53,10 @@ class MaskedOptimizer(Freezing):
         def install(_: Any) -> None:
             if not loaded and any(mask.any_frozen for mask in self._freeze_masks.values()):
                 warn("The loaded state dict has nothing frozen, so now nothing is. Freeze again.")
+            # torch shares state tensors with the dict they came from. Steps taken by their first
+            # owner would then run ahead of our counts.
+            for param in loaded.keys() & self.state.keys():
+                self.state[param] = copy.deepcopy(self.state[param])
             self._finish_loading(loaded)
 
         base = self._engine_optimizer()

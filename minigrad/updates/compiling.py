@@ -18,10 +18,9 @@ from minigrad.updates import arithmetic, blocks, kernels, rules
 
 # Dividing by zero gives inf, as in torch; Python's error would cost a test in every iteration.
 # No fastmath: it breaks NaN handling, and would let results depend on how a loop is split.
-OPTIONS = {"error_model": "numpy"}
-# Without `_nrt`, a helper does not count references to the arrays it is handed. That is far
-# quicker, and safe as long as it never returns one.
-_INLINED = {**OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+# Without `_nrt`, Numba counts no references to arrays. The loops allocate nothing, so need none.
+OPTIONS = {"error_model": "numpy", "_nrt": False}
+_INLINED = {**OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 
 # Numba notices an edit to the file of a cached function, but not to the files of those it calls.
 _CALLED = (rules.__file__, blocks.__file__, __file__)
@@ -38,8 +37,7 @@ def compile_loop(loop: Any, rule: rules.Rule, dtype: np.dtype) -> Callable[..., 
     # Numba names cache files after the function. With one name for each variant, processes that
     # compile different variants at the same time cannot mix up each other's files.
     variant = FunctionType(loop.__code__, loop.__globals__)
-    flags = [option for option in rule if isinstance(option, bool)] + [*map(bool, rule.slots())]
-    bits = "".join(str(int(flag)) for flag in flags)
+    bits = "".join(str(int(flag)) for flag in rules.flags(rule))
     variant.__qualname__ = f"{loop.__name__}_{type(rule).__name__}_{dtype}_{bits}_{_SOURCES:x}"
     argument_types = signature(loop, rule, dtype)
     try:
@@ -58,6 +56,7 @@ def signature(loop: Any, rule: rules.Rule, dtype: np.dtype) -> tuple[Any, ...]:
         return types.NamedTuple(fields, type(rule))
 
     real = numba.from_dtype(dtype)
+    block, scratch = blocks.make_scratch(dtype)
     by_name = {
         "start": types.int64,
         "stop": types.int64,
@@ -71,13 +70,14 @@ def signature(loop: Any, rule: rules.Rule, dtype: np.dtype) -> tuple[Any, ...]:
         "frozen": types.uint8[::1],
         "counts": types.int32[::1],
         "limit": types.int32,
+        "block": numba.typeof(block),
+        "scratch": numba.typeof(scratch),
     }
     return tuple(by_name[name] for name in inspect.signature(loop).parameters)
 
 
 # What follows teaches Numba the functions and methods that the loops call.
 
-register_jitable(**OPTIONS)(blocks.make_scratch)
 for _helper in (
     *(kernels.step_all, kernels.step_one, kernels.flush, kernels.load, kernels.store),
     *(blocks.begin, blocks.count_step, blocks.recall, blocks.slot_of),
@@ -90,7 +90,7 @@ def _update(self: Any, weight: Any, grad: Any, state: Any, factors: Any) -> Any:
     return self.instance_class.update if issubclass(self.instance_class, rules.Rule) else None
 
 
-@overload_method(types.NamedTuple, "factors", jit_options=OPTIONS, strict=False)
+@overload_method(types.NamedTuple, "factors", jit_options=_INLINED, strict=False)
 def _factors(self: Any, taken: Any) -> Any:
     return self.instance_class.factors if issubclass(self.instance_class, rules.Rule) else None
 

@@ -9,8 +9,7 @@ import numpy as np
 from minigrad.updates import on_cpu
 
 Tensor = Any  # minigrad's or torch's; the two have the same methods
-
-_LARGE = 65_536  # elements from which it matters where an array starts
+Operand = Any  # a tensor's memory as a NumPy array if the kernels can use it; else the tensor
 
 
 @dataclass(frozen=True)
@@ -18,25 +17,32 @@ class Engine:
     """Filled in once by `minigrad.optim`, and once by `minigrad.for_torch`."""
 
     tensor_type: Any
-    bool_type: Any
-    count_type: Any
     from_numpy: Callable[[np.ndarray], Tensor]
-    empty_like: Callable[..., Tensor]
+    operand: Callable[[Tensor], Operand]
     #: A value for `state["step"]`: a 0-d float tensor on the CPU.
     new_step: Callable[[float], Tensor]
-    #: The tensor's memory as a NumPy array if the kernels can use it; else the tensor, detached.
-    operand: Callable[[Tensor], Any]
     enable_grad: Callable[[], Any]
     no_grad: Callable[[], Any]
     increment_version: Callable[[Tensor], None]
     get_num_threads: Callable[[], int]
-    #: Takes the step where `operand` gives no array: `(rule, operands, taken, mask, limit)`.
-    update_with_tensors: Callable[..., None] | None = None
+    # These two are for an engine with operands that are not NumPy arrays.
+    empty_like: Any = None
+    update_with_tensors: Any = None
 
-    def allocate(self, param: Tensor, slot: int, dtype: Any = None) -> Tensor:
-        """An uninitialized tensor like `param`, for its `slot`-th piece of state."""
-        weight = self.operand(param)
-        if not isinstance(weight, np.ndarray) or weight.size < _LARGE:
-            return self.empty_like(param, dtype=dtype)
-        numpy_type = {None: weight.dtype, self.bool_type: np.bool_, self.count_type: np.int32}
-        return self.from_numpy(on_cpu.empty_like(weight, numpy_type[dtype], slot))
+    def as_tensor(self, operand: Operand) -> Tensor:
+        return self.from_numpy(operand) if isinstance(operand, np.ndarray) else operand
+
+    def as_array(self, values: Operand) -> np.ndarray:
+        return values if isinstance(values, np.ndarray) else values.cpu().numpy()
+
+    def beside(self, weight: Operand, values: Operand) -> Operand:
+        """`values` as the same kind of operand as `weight`, and on its device."""
+        if isinstance(weight, np.ndarray):
+            return self.as_array(values)
+        return self.as_tensor(values).to(weight.device)
+
+    def allocate(self, weight: Operand, slot: int, dtype: Any) -> Operand:
+        """Uninitialized memory for the `slot`-th piece of state, laid out like `weight`."""
+        if isinstance(weight, np.ndarray):
+            return on_cpu.empty_like(weight, dtype, slot)
+        return self.empty_like(weight, dtype=dtype)

@@ -12,6 +12,7 @@ from minigrad.base.errors import warn
 from minigrad.updates import selection
 from minigrad.updates.engine import Tensor
 from minigrad.updates.masks import Mask
+from minigrad.updates.operands import matching
 from minigrad.updates.rules import SGD
 from minigrad.updates.stepping import Stepping
 
@@ -40,7 +41,7 @@ class Freezing(Stepping):
         self._change_mask(target, where, freeze=False, reset=reset)
 
     def frozen(self, target: Tensor) -> Tensor:
-        """A new bool tensor with the shape of `target`, a parameter or a view: True where frozen."""
+        """A new bool tensor shaped like `target`, a parameter or a view: True where frozen."""
         return self._read_mask(target, "frozen")
 
     def step_counts(self, target: Tensor) -> Tensor:
@@ -56,17 +57,14 @@ class Freezing(Stepping):
         `step` does not need this. Call it before clipping, so that frozen elements do not count
         in the norm.
         """
-        masks = [
-            (param, self._freeze_mask(param))
-            for param in self._freeze_masks
-            if param.grad is not None
-        ]
+        engine = self._engine
+        masks = [(p, self._freeze_mask(p)) for p in self._freeze_masks if p.grad is not None]
         for param, _ in masks:
-            self._matching_operand(self._engine.operand(param), param.grad, "gradient")
-        with self._engine.no_grad():
+            matching(engine, engine.operand(param), param.grad, "gradient")
+        with engine.no_grad():
             for param, mask in masks:
                 if mask is not None and mask.any_frozen:
-                    param.grad.masked_fill_(mask.frozen, 0)
+                    param.grad.masked_fill_(engine.as_tensor(mask.frozen), 0)
 
     def _change_mask(self, target: Tensor, where: Any, freeze: bool, reset: bool) -> None:
         engine = self._engine
@@ -80,14 +78,11 @@ class Freezing(Stepping):
             mask = self._freeze_mask(param) or Mask(engine, param, self._steps_taken(param))
             state = self._element_state(param) if reset else {}
             for key, tensor in state.items():
-                self._matching_operand(engine.operand(param), tensor, key)
+                matching(engine, engine.operand(param), tensor, key)
 
-            mask.change(engine, param, chosen, freeze)
-            if reset:
-                mask.counts.masked_fill_(chosen, 0)
-                for key, tensor in state.items():
-                    tensor.masked_fill_(chosen, self._initial_value(key))
-            mask.settle()
+            mask.change(param, chosen, freeze, reset)
+            for key, tensor in state.items():
+                tensor.masked_fill_(engine.as_tensor(chosen), self._initial_value(key))
             self._freeze_masks[param] = mask
             self._drop_needless_mask(param, mask)
 
@@ -160,7 +155,7 @@ def _keeping_frozen(step: Callable[..., Any]) -> Callable[..., Any]:
                         f"{type(self).__name__}.step does its own arithmetic. Frozen elements stay "
                         "put, but they have no step count of their own for when they thaw."
                     )
-                keep = was_frozen & mask.frozen
+                keep = was_frozen & self._engine.as_tensor(mask.frozen)
                 for key, tensor in tensors(param).items():
                     tensor[keep] = old[key][keep] if key in old else self._initial_value(key)
         return result

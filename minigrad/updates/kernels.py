@@ -47,16 +47,15 @@ def step_rows(
 
 def step_elements(
     start: int, stop: int, weight: Array, grad: Array, a: Array, b: Array, c: Array,
-    rule: Rule, exact: Rule, frozen: Array, counts: Array, limit: int,
+    rule: Rule, exact: Rule, frozen: Array, counts: Array, limit: int, block: Array, scratch: Any,
 ) -> None:  # fmt: skip
-    """Any elements are frozen, and each has a count."""
-    factors, scratch = blocks.make_scratch(weight)
-    for block in range(start, stop, BLOCK):
-        first, size = index(block), index(min(BLOCK, stop - block))
-        if blocks.begin(first, size, exact, frozen, counts, limit, factors, scratch):
+    """Any elements are frozen, and each has a count. blocks.py turns counts into factors."""
+    for begin in range(start, stop, BLOCK):
+        first, size = index(begin), index(min(BLOCK, stop - begin))
+        if blocks.begin(first, size, exact, frozen, counts, limit, block, scratch):
             for j in range(size):
-                i = first + index(j)
-                step_one(i, frozen[i], weight, grad, a, b, c, rule, (factors[j, 0], factors[j, 1]))
+                i, factors = first + index(j), (block[j]["step_size"], block[j]["correction"])
+                step_one(i, frozen[i], weight, grad, a, b, c, rule, factors)
 
 
 def step_one(

@@ -1,48 +1,59 @@
 """Run one step on NumPy arrays: pick the loop, and hand it flat arrays whatever their layout."""
 
+import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.updates import kernels, workers
-from minigrad.updates.rules import Rule
+from minigrad.updates import blocks, kernels, workers
+from minigrad.updates.rules import Rule, flags
 
+if TYPE_CHECKING:
+    from minigrad.updates.masks import Mask
+
+Kernel = Callable[..., None]
+Threads = Callable[[], int]  # asked only when a step is large enough to share
 Operands = list[Any]  # the weight, its gradient, and three state arrays (None where unused)
 
 ELEMENTS_PER_THREAD = 200_000  # with fewer, waking a thread costs more than it saves
 CHUNK = 16_384  # elements copied at a time from arrays that cannot be made flat
 _PAGE = 4096
+_LARGE = 65_536  # elements from which it matters where in a page an array starts
 _GRAD = 1  # its place among the operands
 
-_compiled: dict[tuple[Any, ...], Callable[..., None]] = {}
+_compiled: dict[tuple[Any, ...], Kernel] = {}
 
 
-def update(rule: Rule, operands: Operands, taken: float, threads: int) -> None:
+def update(rule: Rule, operands: Operands, taken: float, threads: Threads) -> None:
     """Update every element. All have taken the same number of steps."""
     weight = operands[0]
-    kernel, factors = _kernel(kernels.step_all, rule, weight), rule.factors(taken)
+    kernel, factors = _kernel(kernels.step_all, rule, weight.dtype), rule.factors(taken)
     if flat := _flatten(operands):
-        _run(kernel, weight.size, weight.size, threads, *flat, rule, factors)
+        _run(kernel, weight.size, weight.size, threads, (*flat, rule, factors))
     else:
         for chunk in _chunks(operands):
             kernel(0, len(chunk[0]), *chunk, rule, factors)
 
 
 def update_masked(
-    rule: Rule, operands: Operands, frozen: Any, counts: Any, live_rows: Any, limit: int,
-    threads: int,
-) -> None:  # fmt: skip
-    """Update the live elements, and count their step. `live_rows` is None for an element mask."""
-    weight = operands[0]
+    rule: Rule, operands: Operands, mask: "Mask", limit: int, threads: Threads
+) -> None:
+    """Update the live elements, and add one to their counts, up to `limit`."""
+    weight, frozen, counts, live_rows = operands[0], mask.frozen, mask.counts, mask.live_rows
     if live_rows is not None and _rows_are_outermost(weight) and (flat := _flatten(operands)):
-        kernel, work = _kernel(kernels.step_rows, rule, weight), len(live_rows) * weight[0].size
-        mask = live_rows, counts.ravel(), limit
-        _run(kernel, len(live_rows), work, threads, *flat, rule, rule, *mask)
+        step_rows = _kernel(kernels.step_rows, rule, weight.dtype)
+        arguments = *flat, rule, rule, live_rows, counts.ravel(), limit
+        _run(step_rows, len(live_rows), len(live_rows) * weight[0].size, threads, arguments)
         return
-    kernel = _kernel(kernels.step_elements, rule, weight)
+    step_elements = _kernel(kernels.step_elements, rule, weight.dtype)
+
+    def kernel(*arguments: Any) -> None:
+        step_elements(*arguments, *blocks.make_scratch(weight.dtype))
+
     if live_rows is None and (flat := _flatten([*operands, frozen, counts])):
-        _run(kernel, weight.size, weight.size, threads, *flat[:5], rule, rule, *flat[5:], limit)
+        arguments = *flat[:5], rule, rule, *flat[5:], limit
+        _run(kernel, weight.size, weight.size, threads, arguments)
         return
     for *chunk, is_frozen, taken in _chunks(operands, frozen, counts):
         # A row's count may turn up in many chunks, so the kernel only gets a copy to add to.
@@ -57,6 +68,8 @@ def empty_like(weight: np.ndarray, dtype: Any, slot: int) -> np.ndarray:
     Large arrays otherwise all start at the same place in a page. A loop that walks several of
     them then keeps evicting its own cache lines, which can double the time of a step.
     """
+    if weight.size < _LARGE:
+        return np.empty_like(weight, dtype)
     dtype, axes = np.dtype(dtype), _memory_order(weight)
     padded = np.empty(weight.size + _PAGE // dtype.itemsize, dtype)
     wanted = (weight.ctypes.data + 768 * (slot + 1)) // 64 * 64
@@ -65,19 +78,22 @@ def empty_like(weight: np.ndarray, dtype: Any, slot: int) -> np.ndarray:
     return flat.reshape(weight.transpose(axes).shape).transpose(np.argsort(axes))
 
 
-def _kernel(loop: Callable[..., None], rule: Rule, weight: np.ndarray) -> Callable[..., None]:
-    key = loop, weight.dtype, type(rule), rule.slots(), *[x for x in rule if type(x) is bool]
+@functools.lru_cache(maxsize=256)
+def _kernel(loop: Kernel, rule: Rule, dtype: np.dtype) -> Kernel:
+    """A new learning rate misses the cache above, but needs no new kernel. A new flag does."""
+    key = loop, dtype, type(rule), flags(rule)
     if key not in _compiled:
         from minigrad.updates.compiling import compile_loop  # slow: it imports Numba
 
-        _compiled[key] = compile_loop(loop, rule, weight.dtype)
+        _compiled[key] = compile_loop(loop, rule, dtype)
     return _compiled[key]
 
 
-def _run(kernel: Callable[..., None], size: int, work: int, threads: int, *arguments: Any) -> None:
-    parts = min(threads, work // ELEMENTS_PER_THREAD)
-    if parts > 1:
-        workers.run_in_parts(kernel, size, parts, *arguments)
+def _run(
+    kernel: Kernel, size: int, work: int, threads: Threads, arguments: tuple[Any, ...]
+) -> None:
+    if work >= 2 * ELEMENTS_PER_THREAD and (count := threads()) > 1:
+        workers.run_in_parts(kernel, size, min(count, work // ELEMENTS_PER_THREAD), *arguments)
     else:
         kernel(0, size, *arguments)
 

@@ -181,5 +181,10 @@ class Adagrad(NamedTuple):
 Rule = SGD | Adam | RMSprop | Adagrad
 
 
+def flags(rule: Rule) -> tuple[bool, ...]:
+    """The options that are on or off, and which slots are in use. A kernel is made for each set."""
+    return (*(option for option in rule if isinstance(option, bool)), *map(bool, rule.slots()))
+
+
 def _common(group: Group) -> tuple[float, float, bool]:
     return float(group["lr"]), float(group["weight_decay"]), bool(group["maximize"])

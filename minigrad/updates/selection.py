@@ -1,6 +1,6 @@
 """Read the arguments of `freeze`: which parameter do they mean, and which of its elements?
 
-The answer is a bool tensor with one entry for each row where whole rows were chosen, and
+The answer is an array of bools, with one entry for each row where whole rows were chosen, and
 otherwise with the parameter's shape. A view is recognized by where it lies in memory, so it does
 not matter how it was made: from `.data`, under `no_grad`, or through any chain of view operations.
 """
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from minigrad.base.errors import warn
-from minigrad.updates.engine import Engine, Tensor
+from minigrad.updates.engine import Engine, Operand, Tensor
 from minigrad.updates.masks import first_of_rows, row_shape, same_along_rows
 
 
@@ -27,61 +27,61 @@ def find_parameter(engine: Engine, params: list[Tensor], target: Tensor) -> Tens
     return _find_owner(params, target)
 
 
-def choose(engine: Engine, param: Tensor, target: Tensor, where: Any) -> Tensor:
+def choose(engine: Engine, param: Tensor, target: Tensor, where: Any) -> Operand:
     """The elements of `param` that `target[where]` stands for."""
     chosen = _index(engine, target, where)
     if target is not param:
-        chosen = engine.from_numpy(_to_parameter(chosen.cpu().numpy(), target, param))
+        chosen = _to_parameter(engine.as_array(chosen), target, param)
     if chosen.shape != row_shape(param.shape) and param.numel() and same_along_rows(chosen):
         chosen = first_of_rows(chosen)
-    return chosen.to(param.device)
+    return engine.beside(engine.operand(param), chosen)
 
 
-def to_view(engine: Engine, values: Tensor, param: Tensor, view: Tensor) -> Tensor:
+def to_view(engine: Engine, values: Operand, param: Tensor, view: Tensor) -> Tensor:
     """From a value for each row or element of `param`, pick those of the elements of `view`."""
     if view is param:
-        return values.expand(param.shape).contiguous().clone()
-    array = values.cpu().numpy()
+        return engine.as_tensor(values).expand(param.shape).clone().contiguous()
+    array = engine.as_array(values)
     as_param, as_view = _overlay(param, view, array.dtype)
     as_param[...] = array
     return engine.from_numpy(as_view.copy()).to(param.device)
 
 
-def _index(engine: Engine, target: Tensor, where: Any) -> Tensor:
+def _index(engine: Engine, target: Tensor, where: Any) -> Operand:
     """True at `target[where]`. The engine does the indexing, so its rules and errors apply.
 
     It does so on the CPU: on a GPU, an index out of range would take the process down with it.
     """
-    if isinstance(where, engine.tensor_type) and _is_mask_for(engine, where, target):
-        return where
+    shape = tuple(target.shape)
+    if where is None:
+        return np.ones(row_shape(shape), bool)
+    if isinstance(where, engine.tensor_type):
+        if str(where.dtype) != "torch.bool":
+            _warn_if_meant_as_mask(where, shape)
+        elif where.shape in (shape, shape[:1]):
+            return engine.operand(where).reshape(shape if where.dim() > 1 else row_shape(shape))
     parts = where if isinstance(where, tuple) else (where,)
     parts = tuple(_on_cpu(engine, part) for part in parts)
-    if where is None:
-        return engine.from_numpy(np.ones(row_shape(target.shape), bool))
     by_rows = bool(parts) and _picks_rows(parts[0]) and all(map(_is_everything, parts[1:]))
-    chosen = engine.from_numpy(np.zeros(row_shape(target.shape) if by_rows else target.shape, bool))
+    chosen = np.zeros(row_shape(shape) if by_rows else shape, bool)
     try:
-        chosen[parts if isinstance(where, tuple) else parts[0]] = True
+        engine.from_numpy(chosen)[parts if isinstance(where, tuple) else parts[0]] = True
     except IndexError as error:
         raise IndexError(
             f"{str(error).rstrip('.')}. `where` must be an index or a bool mask that works in "
-            f"`tensor[where]`, and this tensor has shape {list(target.shape)}."
+            f"`tensor[where]`, and this tensor has shape {list(shape)}."
         ) from None
     return chosen
 
 
-def _is_mask_for(engine: Engine, where: Tensor, target: Tensor) -> bool:
-    if where.shape != target.shape:
-        return False
-    if where.dtype == engine.bool_type:
-        return True
-    is_integer = not where.is_floating_point() and where.element_size() > 1
-    if is_integer and where.numel() > 2 and bool(((where == 0) | (where == 1)).all()):
+def _warn_if_meant_as_mask(where: Tensor, shape: tuple[int, ...]) -> None:
+    if where.shape != shape or where.numel() <= 2 or where.is_floating_point():
+        return
+    if where.element_size() > 1 and bool(((where == 0) | (where == 1)).all()):
         warn(
             "This tensor of zeros and ones holds integers, so it selects rows 0 and 1, as it does "
             "in `tensor[where]`. If it is meant as a mask, pass `mask.bool()`."
         )
-    return False
 
 
 def _on_cpu(engine: Engine, index: Any) -> Any:

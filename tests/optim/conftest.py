@@ -14,5 +14,5 @@ def backend(request, monkeypatch):
         return Backend(minigrad, minigrad.optim)
     if request.param == "for_torch":
         return Backend(torch, for_torch)
-    monkeypatch.setattr(optimizers, "KERNEL_DTYPES", {torch.bool, torch.int32, torch.int64})
+    monkeypatch.setattr(optimizers, "KERNEL_DTYPES", {torch.bool})
     return Backend(torch, for_torch, DEVICE)

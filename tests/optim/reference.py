@@ -1,4 +1,4 @@
-"""The definition of freezing, carried out literally on real torch, and the engines to hold to it."""
+"""The definition of freezing, carried out literally on real torch, and the engines held to it."""
 
 import os
 from dataclasses import dataclass

@@ -92,6 +92,16 @@ def test_the_saved_layout(backend):
     }
 
 
+def test_a_masked_optimizer_can_be_forked_without_a_deepcopy(backend):
+    param, optimizer = first_half(backend, "adam", 2)
+    twin = backend.parameter(values(param))
+    fork = backend.optimizer("adam", [backend.random(1), twin])
+    fork.load_state_dict(optimizer.state_dict())
+    np.testing.assert_equal(
+        second_half(backend, param, optimizer), second_half(backend, twin, fork)
+    )
+
+
 def test_a_mask_is_saved_before_the_first_step(backend):
     param = backend.random(3)
     optimizer, resumed = (backend.optimizer("adam", [param]) for _ in range(2))

@@ -1,0 +1,211 @@
+"""for_torch among the rest of PyTorch. The freezing contract itself is tested in tests/optim.
+
+These run on the CPU, or on the device named by MINIGRAD_TEST_DEVICE.
+"""
+
+import contextlib
+import copy
+import subprocess
+import sys
+import warnings
+
+import pytest
+import torch
+from torch import nn
+
+from minigrad import for_torch
+from minigrad.for_torch import on_device
+from tests.optim.reference import CONFIGS, DEVICE
+
+HALVES = [torch.bfloat16, torch.float16]
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+def random(*shape, dtype=torch.float32):
+    param = nn.Parameter(torch.randn(shape, device=DEVICE).to(dtype))
+    param.grad = torch.randn_like(param)
+    return param
+
+
+@contextlib.contextmanager
+def no_host_sync():
+    """On a GPU, waiting for the device is an error. Anywhere, so is reading a non-step value."""
+
+    class NoReading(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            assert function.__name__ not in ("item", "__bool__", "nonzero", "tolist", "cpu")
+            return function(*args, **(kwargs or {}))
+
+    with contextlib.ExitStack() as stack:
+        if DEVICE == "cuda":
+            torch.cuda.set_sync_debug_mode("error")
+            stack.callback(torch.cuda.set_sync_debug_mode, "default")
+        stack.enter_context(NoReading())
+        yield
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+@pytest.mark.parametrize("config", CONFIGS)
+def test_half_precision_is_a_float32_step_rounded_once(config, dtype):
+    name, options = CONFIGS[config]
+    param = random(6, 5, dtype=dtype)
+    twin = nn.Parameter(param.detach().float())
+    optimizer = getattr(for_torch, name)([param], **options)
+    stock = getattr(torch.optim, name)([twin], **options)
+    for _ in range(5):
+        param.grad = torch.randn_like(param)
+        twin.grad = param.grad.float()
+        optimizer.step()
+        stock.step()
+        torch.testing.assert_close(param, twin.to(dtype))
+        twin.data.copy_(param)
+        for key, value in optimizer.state.get(param, {}).items():
+            stock.state[twin][key].copy_(value)
+
+
+@pytest.mark.parametrize("where", [None, [], [1, 4], (..., 2)])
+@pytest.mark.parametrize("config", ["momentum", "amsgrad", "centered", "adagrad"])
+def test_steps_neither_wait_for_the_device_nor_depend_on_chunks(config, where, monkeypatch):
+    name, options = CONFIGS[config]
+    results = []
+    for chunk in (10**6, 12):
+        monkeypatch.setitem(on_device.CHUNK, DEVICE, chunk)
+        torch.manual_seed(0)
+        param = random(7, 5, dtype=torch.bfloat16)
+        before = param.detach().clone()
+        optimizer = getattr(for_torch, name)([param], **options)
+        optimizer.freeze(param, where)
+        with no_host_sync():
+            for _ in range(3):
+                optimizer.zero_frozen_grads()
+                optimizer.step()
+        frozen = optimizer.frozen(param)
+        assert torch.equal(param[frozen], before[frozen])
+        results.append(param)
+    assert torch.equal(*results)
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+def test_counts_come_back_exact_in_half_precision(dtype):
+    param = random(3, 2, dtype=dtype)
+    optimizer, resumed = for_torch.Adam([param]), for_torch.Adam([param])
+    optimizer.step()
+    optimizer.state[param]["step"].fill_(70_000)
+    optimizer.freeze(param[0, 0])
+    optimizer.step()
+    resumed.load_state_dict(copy.deepcopy(optimizer.state_dict()))
+    assert resumed.step_counts(param).flatten().tolist() == [70_000] + [70_001] * 5
+    assert resumed.frozen(param).flatten().tolist() == [True] + [False] * 5
+
+
+def test_a_fused_checkpoint_is_loaded_in_mid_run():
+    param = random(4, 3)
+    stock = torch.optim.AdamW([param], lr=0.1, fused=True)
+    stock.step()
+    twin = copy.deepcopy(param)
+    twin.grad = param.grad.clone()
+    optimizer = for_torch.AdamW([twin])
+    optimizer.load_state_dict(copy.deepcopy(stock.state_dict()))
+    optimizer.freeze(twin[0])
+    before = twin[0].clone()
+    stock.step()
+    with no_host_sync():
+        optimizer.step()
+    torch.testing.assert_close(twin[1:], param[1:])
+    assert torch.equal(twin[0], before)
+
+
+def test_masks_follow_a_model_that_is_moved_and_cast():
+    layer = nn.Linear(3, 4)
+    optimizer = for_torch.SGD(layer.parameters(), lr=1.0, momentum=0.9)
+    with torch.inference_mode():
+        optimizer.freeze(layer.weight[:2])
+    layer.to(DEVICE, torch.bfloat16)
+    with torch.inference_mode():
+        optimizer.freeze(layer.weight[3, 0])
+    before = layer.weight.detach().clone()
+    layer.weight.grad = torch.ones_like(before)
+    optimizer.step()
+    assert torch.equal(layer.weight == before, optimizer.frozen(layer.weight))
+    assert optimizer.frozen(layer.weight).sum() == 7
+
+
+@pytest.mark.parametrize("fused", [None, True])
+def test_grad_scaler_clipping_scheduler_and_hooks(fused):
+    def train(library):
+        torch.manual_seed(0)
+        layer, data = nn.Linear(4, 3).to(DEVICE), torch.randn(8, 4, device=DEVICE)
+        optimizer = library.AdamW(layer.parameters(), lr=0.1, fused=fused and library is for_torch)
+        scheduler = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.1, total_steps=8)
+        scaler, steps = torch.amp.GradScaler(DEVICE, init_scale=1024), []
+        optimizer.register_step_post_hook(lambda *_: steps.append(scaler.get_scale()))
+        for step in range(6):
+            optimizer.zero_grad()
+            scaler.scale(layer(data).square().mean() * (torch.inf if step == 2 else 1)).backward()
+            if step % 2:
+                scaler.unscale_(optimizer)
+                nn.utils.clip_grad_norm_(layer.parameters(), 0.1)
+            scaler.step(optimizer)
+            scaler.update()
+            scheduler.step()
+        return layer.weight, steps
+
+    with warnings.catch_warnings(action="error"):
+        torch.testing.assert_close(train(for_torch), train(torch.optim))
+
+
+@pytest.mark.parametrize("view", [lambda w: w[:2], lambda w: w[:, 1], lambda w: w[..., 0]])
+def test_channels_last(view):
+    conv = nn.Conv2d(3, 4, 2).to(DEVICE, memory_format=torch.channels_last)
+    twin, before = copy.deepcopy(conv), conv.weight.detach().clone()
+    optimizer, stock = for_torch.Adam(conv.parameters()), torch.optim.Adam(twin.parameters())
+    optimizer.freeze(view(conv.weight))
+    data, address = torch.randn(2, 3, 4, 4, device=DEVICE), conv.weight.data_ptr()
+    for model, each in ((conv, optimizer), (twin, stock)):
+        model(data).sum().backward()
+        each.step()
+    expected = twin.weight.detach().clone()
+    view(expected).copy_(view(before))
+    torch.testing.assert_close(conv.weight, expected)
+    assert conv.weight.data_ptr() == address
+    assert optimizer.state[conv.weight]["exp_avg"].stride() == conv.weight.stride()
+
+
+def test_tied_weights_agree():
+    model = nn.Sequential(nn.Embedding(6, 3), nn.Linear(3, 6)).to(DEVICE)
+    model[1].weight = model[0].weight
+    optimizer, before = for_torch.AdamW(model.parameters()), model[0].weight.detach().clone()
+    optimizer.freeze(model[0].weight[:2])
+    optimizer.freeze(model[1].weight, [3])
+    model(torch.arange(6, device=DEVICE)).square().sum().backward()
+    optimizer.step()
+    assert (model[0].weight == before).all(1).tolist() == [True, True, False, True, False, False]
+
+
+def test_they_are_torch_optimizers():
+    for name in for_torch.__all__:
+        assert isinstance(getattr(for_torch, name)([random(1)]), getattr(torch.optim, name))
+
+
+def test_sparse_gradients_are_refused_before_any_write():
+    dense, table = random(2), nn.Embedding(4, 2, sparse=True).to(DEVICE)
+    optimizer, before = for_torch.SGD([dense, table.weight]), dense.detach().clone()
+    table(torch.tensor([1], device=DEVICE)).sum().backward()
+    with pytest.raises(RuntimeError, match="sparse=False"):
+        optimizer.step()
+    assert torch.equal(dense, before)
+
+
+def test_complex_parameters_are_refused():
+    with pytest.raises(RuntimeError, match="complex64"):
+        for_torch.Adam([random(2, dtype=torch.complex64)]).step()
+
+
+def test_without_torch_the_import_says_how_to_get_it():
+    code = "import sys; sys.modules['torch'] = None; import minigrad.for_torch"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "pip install torch==2.13.0" in result.stderr

@@ -1,0 +1,117 @@
+"""The kernel cache, forks and NUMBA_DISABLE_JIT, each in processes of their own."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import minigrad
+
+STEP = """
+import minigrad
+weight = minigrad.ones(2, dtype=minigrad.{dtype})
+weight.grad = minigrad.ones_like(weight)
+minigrad.optim.SGD([weight], lr=0.25).step()
+print(weight.tolist())
+"""
+STEP32 = STEP.format(dtype="float32")
+
+
+def launch(code, folder=None, **variables):
+    environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
+    return subprocess.Popen(
+        [sys.executable, "-c", code],
+        cwd=folder,
+        env=environment | {key: str(value) for key, value in variables.items()},
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+
+
+def output(process):
+    try:
+        printed, _ = process.communicate(timeout=200)
+    finally:
+        process.kill()
+    assert process.returncode == 0
+    return printed.strip()
+
+
+@pytest.fixture
+def install(tmp_path):
+    """A folder with a copy of the package that has never compiled anything."""
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(minigrad.__file__).parent, tmp_path / "minigrad", ignore=ignore)
+    return tmp_path
+
+
+def test_numba_is_not_loaded_before_the_first_step():
+    code = """
+import sys, minigrad
+weight = minigrad.ones(2)
+minigrad.optim.Adam([weight]).freeze(weight[0])
+print("numba" in sys.modules, "torch" in sys.modules)
+"""
+    assert output(launch(code)) == "False False"
+
+
+def test_the_cache_is_shared_reused_and_never_stale(install):
+    racing = [launch(STEP.format(dtype=d), install) for d in ("float32", "float64", "float32")]
+    assert [output(process) for process in racing] == ["[0.75, 0.75]"] * 3
+    cached = {path: path.stat().st_mtime_ns for path in install.rglob("*.nbc")}
+    assert len(cached) == 2  # only what was needed
+
+    assert output(launch(STEP32, install)) == "[0.75, 0.75]"
+    assert {path: path.stat().st_mtime_ns for path in install.rglob("*.nbc")} == cached
+
+    for path in cached:
+        path.write_bytes(path.read_bytes()[:100])
+    assert output(launch(STEP32, install)) == "[0.75, 0.75]"
+
+    rules = install / "minigrad/updates/rules.py"
+    rules.write_text(rules.read_text().replace("weight - step_size * grad,", "weight + grad,"))
+    assert output(launch(STEP32, install)) == "[2.0, 2.0]"
+
+
+def test_with_nowhere_to_write(install):
+    blocked = install / "minigrad/updates/__pycache__"
+    blocked.touch()  # a file in the way stops even root, which permissions do not
+    assert output(launch(STEP32, install, HOME=blocked, XDG_CACHE_HOME=blocked)) == "[0.75, 0.75]"
+    assert not list(install.rglob("*.nbc"))
+
+
+def test_a_forked_child_steps_on_threads_of_its_own():
+    code = """
+import os, threading, warnings, minigrad
+warnings.simplefilter("ignore", DeprecationWarning)
+minigrad.set_num_threads(2)
+weight = minigrad.ones(10**6)
+weight.grad = minigrad.ones(10**6)
+optimizer = minigrad.optim.SGD([weight], lr=0.25)
+optimizer.step()
+if os.fork() == 0:
+    optimizer.step()
+    print(weight.min().item(), weight.max().item(), threading.active_count(), flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert output(launch(code)) == "0.5 0.5 2"
+
+
+def test_the_kernels_run_as_plain_python():
+    code = """
+import warnings, minigrad
+warnings.simplefilter("error")
+weight = minigrad.arange(6.0).view(3, 2)
+optimizer = minigrad.optim.Adam([weight])
+for step, where in enumerate([[], [0], (1, 1), []]):
+    optimizer.freeze(weight, where)
+    weight.grad = (weight - step).masked_fill(optimizer.frozen(weight), float("inf"))
+    optimizer.step()
+    optimizer.unfreeze(weight[0])
+print(weight.tolist(), optimizer.step_counts(weight).tolist())
+"""
+    assert output(launch(code, NUMBA_DISABLE_JIT=1)) == output(launch(code))
