@@ -18,13 +18,12 @@ from minigrad.ops.activations import (
     softmax,
     softplus,
 )
+from minigrad.ops.binary_losses import binary_cross_entropy, binary_cross_entropy_with_logits
 from minigrad.ops.class_losses import cross_entropy, nll_loss
 from minigrad.ops.convolution import conv1d, conv2d, conv_transpose1d, conv_transpose2d
 from minigrad.ops.embedding import embedding, one_hot
 from minigrad.ops.linear import linear
 from minigrad.ops.losses import (
-    binary_cross_entropy,
-    binary_cross_entropy_with_logits,
     huber_loss,
     kl_div,
     l1_loss,

@@ -11,19 +11,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad.autograd.op import Op
+from minigrad.autograd.tensor_base import TensorBase
 from minigrad.base.errors import warn
-from minigrad.base.size import broadcast_shapes, broadcasts_to
-from minigrad.ops.activations import LOG_SIGMOID
+from minigrad.base.size import broadcast_shapes
 from minigrad.ops.layer_checks import (
     optional_tensors,
-    refuse_gradients,
     require_float,
     require_tensors,
-    type_name,
 )
-from minigrad.ops.pointwise import LOG, SIGMOID, SIGN
-from minigrad.ops.promotion import Pointwise, cast, promote
-from minigrad.ops.selection import CLAMP, choose
+from minigrad.ops.pointwise import LOG, SIGN
+from minigrad.ops.promotion import Pointwise, promote
+from minigrad.ops.selection import choose
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
@@ -53,20 +51,19 @@ def read_reduction(size_average: Legacy, reduce: Legacy, reduction: str) -> str:
     return reduction
 
 
-def _reduce(losses: Any, reduction: str) -> Any:
-    return losses if reduction == "none" else losses.mean() if reduction == "mean" else losses.sum()
-
-
-def _total(losses: Any, reduction: str, weight: Any = None) -> Any:
-    """The last step of a loss's kernel."""
+def reduce_losses(losses: Any, reduction: str, weight: Any = None) -> Any:
+    """The last step of a loss, on an array or a tensor."""
     losses = losses if weight is None else losses * weight
     if reduction == "none":
         return losses
-    return losses.sum() / losses.size if reduction == "mean" else losses.sum()
+    if reduction == "sum":
+        return losses.sum()
+    # NumPy's own mean warns about an empty array.
+    return losses.mean() if isinstance(losses, TensorBase) else losses.sum() / losses.size
 
 
-def _each(g: Any, x: Any, reduction: str, weight: Any = None) -> Any:
-    """`_total` backward: the gradient of each element's own loss."""
+def share_gradient(g: Any, x: Any, reduction: str, weight: Any = None) -> Any:
+    """`reduce_losses` backward: the gradient of each element's own loss."""
     g = g / math.prod(x.shape) if reduction == "mean" else g
     return g if weight is None else g * weight
 
@@ -75,11 +72,11 @@ def _distance_loss(name: str, loss: Any, slope: Any) -> Op:
     """A loss of the error `x - target`, from its value and slope. Some have a `bend`."""
 
     def gradient(g: Any, x: Any, target: Any, bend: float, reduction: str) -> Any:
-        return _each(g, x, reduction) * slope(x - target, bend)
+        return share_gradient(g, x, reduction) * slope(x - target, bend)
 
     return Op(
         name,
-        lambda x, target, bend, reduction: _total(loss(x - target, bend), reduction),
+        lambda x, target, bend, reduction: reduce_losses(loss(x - target, bend), reduction),
         x=gradient,
         target=lambda g, x, target, bend, reduction: -gradient(g, x, target, bend, reduction),
     )
@@ -123,7 +120,7 @@ def _aligned(function: str, input: Tensor, target: Tensor, weight: Any = None) -
 
 def _weighted(losses: Tensor, weight: Tensor, reduction: str) -> Tensor:
     losses = losses * weight
-    return losses.sum() / weight.sum() if reduction == "mean" else _reduce(losses, reduction)
+    return losses.sum() / weight.sum() if reduction == "mean" else reduce_losses(losses, reduction)
 
 
 def mse_loss(
@@ -154,7 +151,9 @@ def l1_loss(
     x, target = _aligned("l1_loss", input, target, weight)
     reduction = read_reduction(size_average, reduce, reduction)
     losses = (x - target).abs()
-    return _reduce(losses, reduction) if weight is None else _weighted(losses, weight, reduction)
+    if weight is not None:
+        return _weighted(losses, weight, reduction)
+    return reduce_losses(losses, reduction)
 
 
 def smooth_l1_loss(
@@ -192,125 +191,7 @@ def huber_loss(
     require_float("huber_loss", x)
     if weight is None:
         return HUBER(x, target, bend=float(delta), reduction=reduction)
-    return _reduce(HUBER(x, target, bend=float(delta), reduction="none") * weight, reduction)
-
-
-def _bce(x: Any, target: Any, weight: Any, reduction: str) -> Any:
-    if_one, if_zero = np.maximum(np.log(x), -100), np.maximum(np.log1p(-x), -100)
-    return _total((target - 1) * if_zero - target * if_one, reduction, weight)
-
-
-_TINY = float(np.float32(1e-12))  # keeps the slope finite at 0 and 1
-
-BCE = Op(
-    "BinaryCrossEntropyBackward0",
-    _bce,
-    x=lambda g, x, target, weight, reduction: (
-        _each(g, x, reduction, weight) * (x - target) / CLAMP(x * (1 - x), low=_TINY, high=None)
-    ),
-    target=lambda g, x, weight, reduction: _each(g, x, reduction, weight) * -LOG(x / (1 - x)),
-    weight=None,
-)
-
-
-def binary_cross_entropy(
-    input: Tensor,
-    target: Tensor,
-    weight: Tensor | None = None,
-    size_average: Legacy = None,
-    reduce: Legacy = None,
-    reduction: str = "mean",
-) -> Tensor:
-    """`-(target * log(input) + (1 - target) * log(1 - input))`, with each log at least -100."""
-    require_tensors("binary_cross_entropy", input=input, target=target)
-    reduction = read_reduction(size_average, reduce, reduction)
-    if input.shape != target.shape:
-        raise ValueError(
-            f"Using a target size ({target.shape}) that is different to the input size "
-            f"({input.shape}) is deprecated. Reshape one to match, say with target.view_as(input)."
-        )
-    if input.dtype != target.dtype:
-        raise RuntimeError(
-            f"Found dtype {type_name(target)} but expected {type_name(input)}. The target is a "
-            f"probability like the input: convert it with .to({input.dtype})."
-        )
-    require_float("binary_cross_entropy", input)
-    for name, values in ("input", input._array), ("target", target._array):
-        if values.size and not 0 <= values.min() <= values.max() <= 1:
-            raise RuntimeError(
-                f"all elements of {name} should be between 0 and 1, but they run from "
-                f"{values.min()} to {values.max()}. For raw scores, use BCEWithLogitsLoss."
-            )
-    (weight,) = _constant_weights("binary_cross_entropy", input, weight=weight)
-    return BCE(input, target, weight, reduction=reduction)
-
-
-def _bce_with_logits(x: Any, target: Any, weight: Any, pos_weight: Any, reduction: str) -> Any:
-    emphasis = 1 if pos_weight is None else 1 + (pos_weight - 1) * target
-    return _total((1 - target) * x - emphasis * LOG_SIGMOID(x), reduction, weight)
-
-
-def _logit_slope(g: Any, x: Any, target: Any, weight: Any, pos_weight: Any, reduction: str) -> Any:
-    if pos_weight is None:
-        return _each(g, x, reduction, weight) * (SIGMOID(x) - target)
-    positive = pos_weight * target
-    return _each(g, x, reduction, weight) * ((positive + 1 - target) * SIGMOID(x) - positive)
-
-
-def _label_slope(g: Any, x: Any, weight: Any, pos_weight: Any, reduction: str) -> Any:
-    slope = -x if pos_weight is None else LOG_SIGMOID(-x) - pos_weight * LOG_SIGMOID(x)
-    return _each(g, x, reduction, weight) * slope
-
-
-BCE_WITH_LOGITS = Op(
-    "BinaryCrossEntropyWithLogitsBackward0",
-    _bce_with_logits,
-    x=_logit_slope,
-    target=_label_slope,
-    weight=None,
-    pos_weight=None,
-)
-
-
-def binary_cross_entropy_with_logits(
-    input: Tensor,
-    target: Tensor,
-    weight: Tensor | None = None,
-    size_average: Legacy = None,
-    reduce: Legacy = None,
-    reduction: str = "mean",
-    pos_weight: Tensor | None = None,
-) -> Tensor:
-    """`binary_cross_entropy(sigmoid(input), target)`, but stable. `pos_weight` scales the ones."""
-    name = "binary_cross_entropy_with_logits"
-    require_tensors(name, input=input, target=target)
-    reduction = read_reduction(size_average, reduce, reduction)
-    if input.shape != target.shape:
-        raise ValueError(
-            f"Target size ({target.shape}) must be the same as input size ({input.shape}). "
-            "Reshape one to match, say with target.view_as(input)."
-        )
-    require_float(name, input)
-    if not target.is_floating_point():
-        raise RuntimeError(
-            f"result type {type_name(input)} can't be cast to the desired output type "
-            f"{type_name(target)}. The target is a probability: call float() on it."
-        )
-    x = cast(input, target._array.dtype)  # torch's result has the dtype of the target
-    weights = _constant_weights(name, x, weight=weight, pos_weight=pos_weight)
-    return BCE_WITH_LOGITS(x, target, *weights, reduction=reduction)
-
-
-def _constant_weights(function: str, x: Tensor, **weights: Tensor | None) -> list[Tensor | None]:
-    optional_tensors(function, **weights)
-    refuse_gradients(function, **weights)
-    for name, weight in weights.items():
-        if weight is not None and not broadcasts_to(weight.shape, x.shape):
-            raise RuntimeError(
-                f"output with shape {list(x.shape)} doesn't match the broadcast shape "
-                f"{list(broadcast_shapes(x.shape, weight.shape))}: {name} is too large"
-            )
-    return [None if w is None else cast(w, x._array.dtype) for w in weights.values()]
+    return reduce_losses(HUBER(x, target, bend=float(delta), reduction="none") * weight, reduction)
 
 
 XLOGY = Pointwise(
@@ -347,5 +228,5 @@ def kl_div(
     else:
         losses = XLOGY(target, target) - target * input
     if reduction != "batchmean":
-        return _reduce(losses, read_reduction(None, None, reduction))
+        return reduce_losses(losses, read_reduction(None, None, reduction))
     return losses.sum() / len(input) if input.ndim else losses.sum()

@@ -14,6 +14,7 @@ import minigrad
 from minigrad.ops import class_losses, convolution, linear
 from minigrad.ops import sliding as plain
 from minigrad.ops.fast import sliding as fast
+from minigrad.ops.fast.erf import erf
 from tests.nn.both import agree, outcome
 from tests.nn.functional_calls import derivatives
 
@@ -165,3 +166,12 @@ def test_a_target_overwritten_before_backward_is_refused():
         return outcome(loss.backward, "modified by an inplace operation")
 
     agree(scenario)
+
+
+def test_the_fitted_erf_is_as_accurate_as_it_says():
+    special = [0.0, np.inf, -np.inf, np.nan]
+    x = np.concatenate([np.linspace(-6, 6, 50_001), np.geomspace(1e-30, 1, 1000), special])
+    x = x.astype(np.float32)
+    assert erf(x).dtype == np.float32
+    np.testing.assert_allclose(erf(x), list(map(math.erf, x.tolist())), rtol=3e-7)
+    assert erf(np.array([-np.inf, 5.0], np.float32)).tolist() == [-1, 1]

@@ -1,0 +1,30 @@
+"""The error function, which NumPy lacks. GELU calls it on whole layers."""
+
+import math
+
+import numpy as np
+
+# erf(x) = tanh(x * P(x²)) for a smooth P. This is a minimax fit of P on [0, 4], highest power
+# first. Beyond 4, erf rounds to 1 in float32.
+_FIT = (
+    5.41958662e-09,
+    2.76236154e-08,
+    -4.79500585e-06,
+    8.45980998e-05,
+    -0.000614840886,
+    -0.000195286219,
+    0.102769864,
+    1.12837925,
+)
+
+
+def erf(x: np.ndarray) -> np.ndarray:
+    """float32 gets the fit, right to three parts in ten million; float64 gets Python's erf."""
+    if x.dtype != np.float32:
+        return np.fromiter(map(math.erf, np.ravel(x).tolist()), x.dtype, x.size).reshape(x.shape)
+    x = np.clip(x, -4, 4)
+    square, total = x * x, np.full_like(x, _FIT[0])
+    for coefficient in _FIT[1:]:
+        total *= square
+        total += coefficient
+    return np.tanh(total * x)
