@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.autograd.tensor_base import array_of
+from minigrad.autograd.tensor_base import TensorBase, array_of
 from minigrad.autograd.writes import in_place
 from minigrad.base import dtypes
 from minigrad.base.errors import warn
 from minigrad.ops import pointwise, scans
 from minigrad.ops.arguments import number
+from minigrad.ops.fast.small import shortcut
 from minigrad.ops.layer_checks import require_float, require_tensors
 from minigrad.ops.pointwise import ERF, EXP, KEEP_WHERE, SIGMOID, TANH
 from minigrad.ops.promotion import Pointwise
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
 
 _run_in_place = in_place(lambda x, op, **options: op(x, **options))
+_relu = shortcut(pointwise.RELU, pointwise.relu)
 _relu_in_place = in_place(pointwise.relu)
 
 
@@ -36,13 +38,14 @@ def _run(op: Pointwise, x: Tensor, inplace: bool, **options: Any) -> Tensor:
 
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
     """`max(input, 0)`. Its slope at 0 is taken as 0."""
-    return relu_(input) if inplace else pointwise.relu(input)
+    if not isinstance(input, TensorBase):
+        require_tensors("relu", input=input)
+    return _relu_in_place(input) if inplace else _relu(input)
 
 
 def relu_(input: Tensor) -> Tensor:
     """`relu`, in place."""
-    require_tensors("relu_", input=input)
-    return _relu_in_place(input)
+    return relu(input, inplace=True)
 
 
 def _leak(values: Any, sign_of: Any, slope: float) -> Any:

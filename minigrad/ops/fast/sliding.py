@@ -4,6 +4,7 @@ Numba is loaded on first use, so small examples never wait for it.
 """
 
 import functools
+import math
 import pickle
 from collections.abc import Callable
 from types import FunctionType
@@ -22,27 +23,27 @@ SMALLEST = 1 << 16  # elements; below this, NumPy takes well under a millisecond
 def unfold(images: np.ndarray, columns: np.ndarray, window: Sliding) -> None:
     if not _pays(columns):
         return sliding.unfold(images, columns, window)
-    _run(loops.unfold, _as_2d(images, 2), _as_2d(columns, 3), *_geometry(window))
+    _run(loops.unfold, _flat(images, 2), _flat(columns, 3), *_geometry(window))
 
 
 def fold(columns: np.ndarray, images: np.ndarray, window: Sliding) -> None:
     if not _pays(columns):
         return sliding.fold(columns, images, window)
-    _run(loops.fold, _as_2d(columns, 3), _as_2d(images, 2), *_geometry(window))
+    _run(loops.fold, _flat(columns, 3), _flat(images, 2), *_geometry(window))
 
 
 def find_maxima(images: np.ndarray, window: Sliding) -> tuple[np.ndarray, np.ndarray]:
     if _pays(images) and window.dilation == (1, 1):
-        stack = _plain(images).reshape(-1, *window.size)
-        best = np.empty((len(stack), *window.stops), images.dtype)
-        winners = np.empty(best.shape, np.int64)
+        shape = images.shape[:-2] + window.stops
+        best, winners = np.empty(shape, images.dtype), np.empty(shape, np.int64)
+        arrays = [_flat(planes(array), 1) for array in (images, best, winners)]
+        spans, grid = _geometry(window)
         if window == sliding.slide(window.size, (2, 2), (2, 2), (0, 0), (1, 1)):
-            done = _run(loops.find_maxima_2x2, stack, best, winners)
+            done = _run(loops.find_maxima_2x2, *arrays, grid)
         else:
-            done = _run(loops.find_maxima, stack, best, winners, *_geometry(window))
+            done = _run(loops.find_maxima, *arrays, spans, grid)
         if done:
-            shape = images.shape[:-2] + window.stops
-            return best.reshape(shape), winners.reshape(shape)
+            return best, winners
     return sliding.find_maxima(images, window)
 
 
@@ -51,8 +52,7 @@ def return_to_winners(values: np.ndarray, winners: np.ndarray, size: Shape) -> n
     # The user can get at the winners, and the loop trusts them.
     if not (_pays(images) and winners.view(np.uint64).max() < size[0] * size[1]):
         return sliding.return_to_winners(values, winners, size)
-    flat = [_plain(planes(array)) for array in (values, winners)]
-    _run(loops.return_to_winners, *flat, planes(images))
+    _run(loops.return_to_winners, *(_flat(planes(a), 1) for a in (values, winners, images)))
     return images
 
 
@@ -60,27 +60,20 @@ def _pays(array: np.ndarray) -> bool:
     return array.size >= SMALLEST and array.dtype.kind == "f" and _prepare()
 
 
-def _plain(array: np.ndarray) -> np.ndarray:
-    """Contiguous, aligned and writable: the one kind of array that the loops are compiled for."""
-    return array if array.flags.carray else array.copy()
-
-
-def _as_2d(array: np.ndarray, leading_axes: int) -> np.ndarray:
-    """A 1-d signal is an image one pixel high."""
-    array = _plain(array)
-    return array[..., None, :] if array.ndim == leading_axes + 1 else array
+def _flat(array: np.ndarray, kept_axes: int) -> np.ndarray:
+    """Contiguous, aligned and writable, which is what the loops are compiled for, and flattened."""
+    array = array if array.flags.carray else array.copy()
+    return array.reshape(*array.shape[:kept_axes], math.prod(array.shape[kept_axes:]))
 
 
 @functools.lru_cache(maxsize=64)
-def _geometry(window: Sliding) -> tuple[np.ndarray, int, int]:
-    """The loops' `spans`, `down` and `across`."""
-    spans = []
+def _geometry(window: Sliding) -> tuple[np.ndarray, loops.Grid]:
+    """The loops' `spans` and `grid`. A 1-d signal is an image one pixel high."""
+    spans, width, one_row = [], window.size[-1], slice(0, 1)
     for stops, pixels in sliding.taps(window):
-        span = [] if len(window.size) == 2 else [0, 1, 0]
-        for on_image, seen in zip(stops[1:], pixels[1:]):
-            span += [on_image.start, on_image.stop, seen.start]
-        spans.append(span)
-    return np.array(spans, np.int64), window.stride[0], window.stride[-1]
+        (rows, across), (y, x) = ((one_row, *region[1:])[-2:] for region in (stops, pixels))
+        spans.append([rows.start, rows.stop, across.start, across.stop, y.start * width + x.start])
+    return np.array(spans, np.int64), (width, window.stops[-1], window.stride[0], window.stride[-1])
 
 
 @functools.cache
@@ -94,6 +87,8 @@ def _prepare() -> bool:
     return not numba.config.DISABLE_JIT
 
 
+# The loops allocate nothing, and without reference counting (`_nrt`) they compile sooner.
+_OPTIONS = {"nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
 _compiled: dict[str, Callable[..., Any]] = {}
 
 
@@ -113,7 +108,7 @@ def _compile(loop: Any, name: str, arguments: tuple[Any, ...]) -> Callable[..., 
     variant.__qualname__ = name
     signature = tuple(map(numba.typeof, arguments))
     try:
-        return numba.njit([signature], cache=True, nogil=True)(variant)
+        return numba.njit([signature], cache=True, **_OPTIONS)(variant)
     except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
         # There is no folder to write to, or the cache is damaged.
-        return numba.njit([signature], nogil=True)(variant)
+        return numba.njit([signature], **_OPTIONS)(variant)
