@@ -116,7 +116,7 @@ def show_lesson(
     _show_code(console, pitfall.broken.program, broken)
     _show_heading(console, "Why", "blue")
     console.print(pitfall.explanation)
-    _show_heading(console, "The fix", "green")
+    _show_heading(console, "The fix, after the same setup", "green")
     _show_code(console, pitfall.fix.code, fixed)
 
     path = shlex.quote(str(pitfall.path))

@@ -42,10 +42,19 @@ def printed(tmp_path_factory):
     ).stdout
 
 
+@pytest.fixture
+def on_torch(results, monkeypatch):
+    """Once minigrad's results are in, make the experiment use real torch."""
+    monkeypatch.setattr(experiment, "torch", torch)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # on a busy machine, waking threads for such small work takes seconds
+    yield
+    torch.set_num_threads(threads)
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("name", OPTIMIZERS)
-def test_torch_measures_the_same(results, monkeypatch, name, method):
-    monkeypatch.setattr(experiment, "torch", torch)
+def test_torch_measures_the_same(results, on_torch, monkeypatch, name, method):
     if method == "freeze":
         for optimizer in ("SGD", "Adam", "AdamW"):
             monkeypatch.setattr(torch.optim, optimizer, getattr(for_torch, optimizer))

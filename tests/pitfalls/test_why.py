@@ -23,12 +23,13 @@ for script in scripts:
 
 @pytest.fixture(scope="module", params=["minigrad", "torch"])
 def warned_of(request, tmp_path_factory):
-    """The codes of the warnings on each part, by its program."""
+    """The codes of the warnings on each part and each whole file, by its text."""
     folder = tmp_path_factory.mktemp(request.param)
     programs = {}
     for name, pitfall in PITFALLS.items():
         programs[folder / f"{name}-broken.py"] = pitfall.broken.program
         programs[folder / f"{name}-fix.py"] = pitfall.fix.program
+        programs[folder / f"{name}-whole.py"] = pitfall.path.read_text(encoding="utf-8")
     for script, program in programs.items():
         script.write_text(program, encoding="utf-8")
     subprocess.run([sys.executable, "-c", WHY_EACH, request.param, *programs], check=True)
@@ -44,6 +45,7 @@ def warned_of(request, tmp_path_factory):
 def test_why_tells_the_broken_part_from_the_fix(warned_of, pitfall):
     assert warned_of[pitfall.broken.program] == set(pitfall.causes)
     assert warned_of[pitfall.fix.program] == set()
+    assert warned_of[pitfall.path.read_text(encoding="utf-8")] == set(pitfall.causes)
 
 
 def test_every_cause_has_a_pitfall():

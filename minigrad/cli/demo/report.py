@@ -53,14 +53,15 @@ def explanation(results: Results) -> list[str]:
     worst_kick = max(results["Adam", method].kick for method in METHODS)
     proper_kick = results["Adam", "freeze"].kick
     return [
-        "[bold]Only with plain SGD.[/] The others step along running averages of past gradients, "
-        f"so the rows coast on: Adam's by {coast:.0f} learning rates. "
+        "[bold]A zero gradient stops only plain SGD.[/] The others step along running averages "
+        f"of past gradients, so the rows coast on: Adam's by {coast:.0f} times the learning rate. "
         "AdamW's weight decay shrinks them even when the averages are zero.",
         "[bold]The workarounds make Adam jump.[/] They let its average of squared gradients fade, "
         "or its step count run on. The thawed rows then take steps of up to "
-        f"{worst_kick:.1f} lr instead of {proper_kick:.1f}.",
+        f"{worst_kick:.2f} lr instead of {proper_kick:.2f}.",
         f"[bold]optimizer.freeze(weight[{experiment.FROZEN_ROWS.start}:])[/] skips the rows. Their "
-        "values, averages and step counts stay exactly as they were, and resume from there.",
+        "values, averages and step counts stay exactly as they were, so they resume at their old "
+        "pace.",
         "Next: [cyan]minigrad pitfalls[/] lists more surprises like this, and "
         "[cyan]minigrad why SCRIPT[/] finds them in your own PyTorch script.",
     ]

@@ -10,11 +10,18 @@ from torch import nn
 
 x = torch.tensor([-1.0, 2.0], requires_grad=True)
 
+
+def make_model():
+    layer = nn.Linear(2, 2, bias=False)
+    nn.init.eye_(layer.weight)
+    return nn.Sequential(layer, nn.ReLU(inplace=True))
+
+
 # %% Broken
-model = nn.Sequential(nn.Dropout(0.0), nn.ReLU(inplace=True))
+model = make_model()
 model[0].register_full_backward_hook(lambda module, grad_in, grad_out: None)
 try:
-    model(x * 1).sum().backward()
+    model(x).sum().backward()
 except RuntimeError:
     traceback.print_exc(limit=0)
 print("x.grad:", x.grad)
@@ -35,9 +42,9 @@ def watch(module, args, output):
     output.register_hook(lambda grad: print("in the hook:", grad))
 
 
-model = nn.Sequential(nn.Dropout(0.0), nn.ReLU(inplace=True))
+model = make_model()
 model[0].register_forward_hook(watch)
-model(x * 1).sum().backward()
+model(x).sum().backward()
 print("x.grad:", x.grad)
 # prints: in the hook: tensor([0., 1.])
 # prints: x.grad: tensor([0., 1.])
