@@ -1,30 +1,51 @@
-"""One step as torch operations, for devices and dtypes that the kernels do not cover.
+"""Steps as torch operations, for devices and dtypes that the kernels do not cover.
 
 The rules are those of `updates/rules.py`, given tensors in place of numbers. No value is read back
 from the device, so the host never waits for it.
 """
 
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch._utils import _flatten_dense_tensors, _unflatten_dense_tensors
 
 from minigrad.updates.masks import Mask
-from minigrad.updates.rules import Rule
+from minigrad.updates.rules import Factors, Rule
+
+Operands = list[Any]  # the weight, its gradient, and three state tensors (None where unused)
 
 # Elements updated at a time. This bounds the memory that intermediate results take.
 CHUNK = {"cpu": 2**17}
 DEFAULT_CHUNK = 2**23
 
 
-def update(rule: Rule, operands: list[Any], taken: float, mask: Mask | None, limit: int) -> None:
-    """Update the weight and state in `operands`, and count the step in `mask`."""
+def update(steps: list[tuple[Rule, Operands, float, Mask | None, int]]) -> None:
+    """Take each parameter's step.
+
+    Launching an operation costs more than running it on a small tensor. So small parameters without
+    a mask are joined end to end, and updated together.
+    """
+    small = defaultdict(list)
+    repeats: Counter[int] = Counter()  # a parameter that is listed twice steps twice, in turn
+    for rule, operands, taken, mask, limit in steps:
+        weight = operands[0]
+        if mask is not None:
+            _update_masked(rule, operands, mask, limit)
+        elif weight.numel() > _chunk(weight) // 2:
+            for part in _slices(weight):
+                _update_part(rule, operands, part, rule.factors(taken))
+        elif weight.numel():
+            repeats[address := weight.data_ptr()] += 1
+            small[repeats[address], rule, taken, weight.dtype, weight.device].append(operands)
+    for (_, rule, taken, *_), alike in sorted(small.items(), key=lambda item: item[0][0]):
+        for batch in _batches(alike):
+            _update_together(rule, batch, rule.factors(taken))
+
+
+def _update_masked(rule: Rule, operands: Operands, mask: Mask, limit: int) -> None:
     weight = operands[0]
-    if weight.numel() == 0:
-        return
-    if mask is None:
-        for part in _slices(weight):
-            _update_part(rule, operands, part, rule.factors(taken))
-        return
     if mask.live_rows is not None:
         for rows in mask.live_rows.split(_rows_at_a_time(weight)):
             _update_part(rule, operands, rows, _factors(rule, mask.counts[rows], weight))
@@ -32,21 +53,36 @@ def update(rule: Rule, operands: list[Any], taken: float, mask: Mask | None, lim
         for part in _slices(weight):
             factors = _factors(rule, mask.counts[part], weight)
             _update_part(rule, operands, part, factors, mask.frozen[part])
-    mask.counts += ~mask.frozen & (mask.counts < limit)
+    if limit:
+        for part in _slices(mask.counts):
+            mask.counts[part].add_(~mask.frozen[part] & (mask.counts[part] < limit))
 
 
 def _update_part(
-    rule: Rule, operands: list[Any], part: Any, factors: Any, frozen: Any = None
+    rule: Rule, operands: Operands, part: Any, factors: Factors, frozen: Any = None
 ) -> None:
-    """Update `[part]` of each operand. Half precision is computed in float32 and rounded once."""
-    dtype = _working_dtype(operands[0])
     old = [None if tensor is None else tensor[part] for tensor in operands]
+    for place, new in _new_values(rule, old, factors):
+        operands[place][part] = new if frozen is None else torch.where(frozen, old[place], new)
+
+
+def _update_together(rule: Rule, batch: list[Operands], factors: Factors) -> None:
+    columns = list(zip(*batch))  # all the weights, all the gradients, ...
+    old = [None if column[0] is None else _flatten_dense_tensors(column) for column in columns]
+    for place, new in _new_values(rule, old, factors):
+        torch._foreach_copy_(columns[place], _unflatten_dense_tensors(new, columns[place]))
+
+
+def _new_values(rule: Rule, old: Operands, factors: Factors) -> list[tuple[int, torch.Tensor]]:
+    """The new weight and state, each with its place among the operands.
+
+    Half precision is computed in float32 and rounded once.
+    """
+    dtype = _working_dtype(old[0])
     weight, grad, a, b, c = (None if tensor is None else tensor.to(dtype) for tensor in old)
     weight, state = rule.update(weight, grad, (a, b, c), factors)
-    for tensor, before, after in zip(operands, old, (weight, None, *state)):
-        if tensor is not None and after is not None:
-            after = after.to(tensor.dtype)
-            tensor[part] = after if frozen is None else torch.where(frozen, before, after)
+    new = {0: weight, **dict(enumerate(state, 2))}
+    return [(place, new[place].to(old[0].dtype)) for place in new if old[place] is not None]
 
 
 def _factors(rule: Rule, counts: torch.Tensor, weight: torch.Tensor) -> Any:
@@ -60,13 +96,28 @@ def _working_dtype(weight: torch.Tensor) -> torch.dtype:
     return torch.promote_types(weight.dtype, torch.float32)
 
 
-def _slices(weight: torch.Tensor) -> list[Any]:
-    if weight.dim() == 0:
+def _batches(alike: list[Operands]) -> Iterator[list[Operands]]:
+    batch: list[Operands] = []
+    size = 0
+    for operands in alike:
+        size += operands[0].numel()
+        if size > _chunk(operands[0]):
+            yield batch
+            batch, size = [], operands[0].numel()
+        batch.append(operands)
+    yield batch
+
+
+def _slices(tensor: torch.Tensor) -> list[Any]:
+    if tensor.dim() == 0:
         return [...]
-    rows = _rows_at_a_time(weight)
-    return [slice(start, start + rows) for start in range(0, len(weight), rows)]
+    rows = _rows_at_a_time(tensor)
+    return [slice(start, start + rows) for start in range(0, len(tensor), rows)]
 
 
-def _rows_at_a_time(weight: torch.Tensor) -> int:
-    chunk = CHUNK.get(weight.device.type, DEFAULT_CHUNK)
-    return max(1, chunk * len(weight) // weight.numel())
+def _rows_at_a_time(tensor: torch.Tensor) -> int:
+    return max(1, _chunk(tensor) * len(tensor) // tensor.numel())
+
+
+def _chunk(tensor: torch.Tensor) -> int:
+    return CHUNK.get(tensor.device.type, DEFAULT_CHUNK)

@@ -12,7 +12,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
-from numba.extending import overload, overload_method, register_jitable
+from numba.extending import intrinsic, overload, overload_method, register_jitable
 
 from minigrad.updates import arithmetic, blocks, kernels, rules
 
@@ -34,12 +34,43 @@ def compile_loop(loop: Any, rule: rules.Rule, dtype: np.dtype) -> Callable[..., 
     """
     if numba.config.DISABLE_JIT:
         return np.errstate(all="ignore")(loop)
+    bits = "".join(str(int(flag)) for flag in rules.flags(rule))
+    name = f"{loop.__name__}_{type(rule).__name__}_{dtype}_{bits}_{_SOURCES:x}"
+    return _compile(loop, name, signature(loop, rule, dtype))
+
+
+def compile_watch() -> Callable[..., None]:
+    """For workers.py: `watch(cell, value)` waits briefly, without the GIL, for a change in `cell`."""
+    if numba.config.DISABLE_JIT:
+        return lambda cell, value: None
+    return _compile(_watch, "watch", (types.int64[::1], types.int64))
+
+
+def _watch(cell: Any, value: int) -> None:
+    for _ in range(400_000):
+        if _read_afresh(cell) != value:
+            break
+    # Give the thread that changed it time to release the GIL. Waiting for the GIL means sleeping.
+    for _ in range(20_000):
+        _read_afresh(cell)
+
+
+@intrinsic
+def _read_afresh(typing_context: Any, cell: Any) -> Any:
+    """`cell[0]`, as an atomic load, which the compiler cannot move out of a loop."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        data = context.make_array(cell)(context, builder, arguments[0]).data
+        return builder.load_atomic(data, "acquire", 8)
+
+    return types.int64(cell), generate
+
+
+def _compile(function: Any, name: str, argument_types: tuple[Any, ...]) -> Callable[..., None]:
     # Numba names cache files after the function. With one name for each variant, processes that
     # compile different variants at the same time cannot mix up each other's files.
-    variant = FunctionType(loop.__code__, loop.__globals__)
-    bits = "".join(str(int(flag)) for flag in rules.flags(rule))
-    variant.__qualname__ = f"{loop.__name__}_{type(rule).__name__}_{dtype}_{bits}_{_SOURCES:x}"
-    argument_types = signature(loop, rule, dtype)
+    variant = FunctionType(function.__code__, function.__globals__)
+    variant.__qualname__ = name
     try:
         return numba.njit(variant, cache=True, nogil=True, **OPTIONS).compile(argument_types)
     except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
@@ -113,7 +144,8 @@ def _where(condition: Any, a: Any, b: Any) -> Any:
 @overload(kernels.select, jit_options=_INLINED, strict=False)
 def _select(is_frozen: Any, old: Any, new: Any) -> Any:
     """Choose by bit operations. A plain `if` becomes a masked store, which is slow on AMD."""
-    real, bits = (np.float32, np.int32) if old == types.float32 else (np.float64, np.int64)
+    real: Any = np.float32 if old == types.float32 else np.float64
+    bits: Any = np.int32 if old == types.float32 else np.int64
 
     def select(is_frozen: Any, old: Any, new: Any) -> Any:
         keep = -bits(is_frozen)

@@ -118,10 +118,11 @@ def _chunks(operands: Operands, *others: Any) -> Any:
     arrays = [*operands, *others]
     present = [position for position, array in enumerate(arrays) if array is not None]
     written = [position < len(operands) and position != _GRAD for position in present]
+    access: Any = [["readwrite" if flag else "readonly", "contig", "aligned"] for flag in written]
     with np.nditer(
         [arrays[position] for position in present],
         flags=["external_loop", "buffered", "zerosize_ok"],
-        op_flags=[["readwrite" if flag else "readonly", "contig", "aligned"] for flag in written],
+        op_flags=access,
         buffersize=CHUNK,
     ) as pieces:
         for piece in pieces:

@@ -46,8 +46,11 @@ class Stepping:
                     mask = self._freeze_mask(param) if self._freeze_masks else None
                     if mask is None or not mask.all_frozen:
                         checked.append((param, rule, slots, operands, mask))
+        elsewhere: list[tuple[Any, ...]] = []  # the steps that no kernel can take
         for update in checked:
-            self._apply_rule(*update)
+            self._apply_rule(*update, elsewhere)
+        if elsewhere:
+            self._engine.update_with_tensors(elsewhere)
         return loss
 
     def _checked_operands(self, param: Tensor, grad: Tensor, slots: Slots) -> list[Operand]:
@@ -63,22 +66,24 @@ class Stepping:
         return operands
 
     def _apply_rule(
-        self, param: Tensor, rule: Rule, slots: Slots, operands: list[Operand], mask: Mask | None
-    ) -> None:
-        engine, taken = self._engine, self._steps_taken(param)
+        self, param: Tensor, rule: Rule, slots: Slots, operands: list[Operand], mask: Mask | None,
+        elsewhere: list[tuple[Any, ...]],
+    ) -> None:  # fmt: skip
+        # SGD keeps no step count. All it asks is whether an element's momentum has begun.
+        engine, counted = self._engine, self._rule is not SGD
+        taken = self._steps_taken(param) if counted else operands[2] is not None
+        limit = MAX_COUNT if counted else 1 if slots[0] else 0
         for slot, key in enumerate(slots):
             if key and operands[2 + slot] is None:
                 operands[2 + slot] = engine.operand(self._start_state(param, slot, key))
-        # SGD keeps no step count. All it asks is whether an element's momentum has begun.
-        limit = MAX_COUNT if type(rule) is not SGD else 1 if rule.momentum else 0
         if type(operands[0]) is not np.ndarray:
-            engine.update_with_tensors(rule, operands, taken, mask, limit)
+            elsewhere.append((rule, operands, taken, mask, limit))
         elif mask is None:
             on_cpu.update(rule, operands, taken, engine.get_num_threads)
         else:
             on_cpu.update_masked(rule, operands, mask, limit, engine.get_num_threads)
         engine.increment_version(param)
-        if type(rule) is not SGD:
+        if counted:
             self._set_step(param, taken + 1)
         if mask is not None:
             mask.taken = self._steps_taken(param)

@@ -1,18 +1,23 @@
 """Share one kernel call among threads.
 
 Kernels release the GIL, so plain Python threads will do. Unlike Numba's own, these survive a
-fork, serve several callers at once, and sleep when idle, which leaves the cores to NumPy's BLAS.
+fork and serve several callers at once. Waking a sleeping thread takes as long as a step of half
+a million elements, so a thread with nothing to do stays awake for about a tenth of a millisecond.
+Then it sleeps, which leaves the cores to NumPy's BLAS.
 """
 
-import itertools
+import functools
 import os
 import queue
 import threading
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 _jobs: "queue.SimpleQueue[_Job]" = queue.SimpleQueue()
 _workers: list[threading.Thread] = []
+_posted = np.zeros(1, np.int64)  # goes up when there are new jobs
 
 
 class _Job:
@@ -21,6 +26,7 @@ class _Job:
     def __init__(self, kernel: Callable[..., None], arguments: tuple[Any, ...]) -> None:
         self.waiting = [(kernel, arguments)]
         self.running = threading.Lock()
+        self.done = np.zeros(1, np.int64)
         self.error: Exception | None = None
 
     def finish(self) -> None:
@@ -31,28 +37,45 @@ class _Job:
                     kernel(*arguments)
                 except Exception as error:
                     self.error = error
+                self.done[0] = 1
 
 
 def run_in_parts(kernel: Callable[..., None], size: int, parts: int, *arguments: Any) -> None:
     """Call `kernel(start, stop, *arguments)` on `parts` ranges that together cover `size`."""
+    watch = _watcher()
     while len(_workers) < parts - 1:
-        worker = threading.Thread(target=_serve, name="minigrad-step", daemon=True)
+        worker = threading.Thread(target=_serve, args=[watch], name="minigrad-step", daemon=True)
         worker.start()
         _workers.append(worker)
-    bounds = [size * part // parts for part in range(parts + 1)]
-    jobs = [_Job(kernel, (start, stop, *arguments)) for start, stop in itertools.pairwise(bounds)]
+    jobs = [
+        _Job(kernel, (size * part // parts, size * (part + 1) // parts, *arguments))
+        for part in range(parts)
+    ]
     for job in jobs[1:]:
         _jobs.put(job)
+    _posted[0] += 1
     for job in jobs:
+        if not job.waiting:
+            watch(job.done, 0)
         job.finish()  # rather than wait for a worker that has not begun, do its part here
     for job in jobs:
         if job.error:
             raise job.error
 
 
-def _serve() -> None:
+def _serve(watch: Callable[..., None]) -> None:
     while True:
+        seen = _posted.item()
+        if _jobs.empty():
+            watch(_posted, seen)
         _jobs.get().finish()
+
+
+@functools.cache
+def _watcher() -> Callable[..., None]:
+    from minigrad.updates.compiling import compile_watch  # slow: it imports Numba
+
+    return compile_watch()
 
 
 def _forget_workers() -> None:

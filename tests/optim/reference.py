@@ -70,7 +70,8 @@ class OnePerElement:
     def __init__(self, config, initial):
         name, options = CONFIGS[config]
         self.params = [torch.tensor(value, requires_grad=True) for value in np.ravel(initial)]
-        self.optimizer = getattr(torch.optim, name)(self.params, **options)
+        self.build = lambda params: getattr(torch.optim, name)(params, **options)
+        self.optimizer = self.build(self.params)
         self.frozen = np.zeros(np.shape(initial), bool)
 
     def step(self, grad):
@@ -82,7 +83,8 @@ class OnePerElement:
     def reset(self, where):
         self.frozen[where] = False
         for index in np.arange(self.frozen.size).reshape(self.frozen.shape)[where].ravel():
-            self.optimizer.state.pop(self.params[index], None)
+            param = self.params[index]
+            self.optimizer.state[param] = self.build([param]).state[param]
 
     def assert_matches(self, param, tolerance=1e-11):
         expected = np.reshape([element.item() for element in self.params], self.frozen.shape)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from minigrad.for_torch import on_device
 from tests.optim.reference import CONFIGS, Backend, snapshot, values
 
 STOCK = Backend(torch, torch.optim)
@@ -30,6 +31,25 @@ def test_matches_torch(backend, config):
         STOCK.step(stock, twin, grad)
         np.testing.assert_array_equal(values(param.grad), grad)
     assert list(optimizer.state_dict()) == ["state", "param_groups"]
+
+
+@pytest.mark.filterwarnings("ignore:optimizer contains a parameter group with duplicate")
+@pytest.mark.parametrize("config", ["sgd", "momentum", "adam"])
+def test_many_parameters_in_groups_some_idle_and_one_listed_twice(backend, config, monkeypatch):
+    monkeypatch.setitem(on_device.CHUNK, backend.device, 16)
+    runs = []
+    for each in (backend, STOCK):
+        params = [each.random(*shape) for shape in [(), (2, 3), (7,), (5, 4), (8,), (3,), (2,)]]
+        params[1] = params[1].detach().t().requires_grad_()
+        groups = [{"params": params[:5]}, {"params": [*params[5:], params[5]], "lr": 0.3}]
+        optimizer = each.optimizer(config, groups)
+        for step in range(4):
+            for number, param in enumerate(params):
+                idle = (number, step) == (2, 1)
+                param.grad = None if idle else param.detach() * (number + step)
+            optimizer.step()
+        runs.append(np.concatenate([values(param).ravel() for param in params]))
+    np.testing.assert_allclose(*runs, rtol=1e-11)
 
 
 @pytest.mark.parametrize("config", ["momentum", "amsgrad", "centered", "adagrad"])
