@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import sys
+import warnings
 from dataclasses import asdict
 from pathlib import Path
 
@@ -40,6 +41,10 @@ def main(args: argparse.Namespace) -> int:
     console = Console(file=sys.stdout, markup=False, highlight=False)
     console.width = min(console.width, 100)
 
+    # torch.compile would warn the user of a global hook that is ours.
+    warnings.filterwarnings(
+        "ignore", message=r"Using `torch.compile\(module\)` when there are global"
+    )
     with watch_everything(load_engine(args.engine)) as recorder:
         outcome = run_script(args.script, args.arguments)
     findings = recorder.findings()

@@ -164,6 +164,40 @@ def activation_hook_that_stops_everything(torch):
     return train(torch, model, optimizer)
 
 
+@warns("momentum-drift 3.weight [4:, :] @11", "momentum-drift 3.bias [4:] @11")
+def activation_hook_among_layers_of_one_width(torch):
+    """The other layers have dead units in the very same places, and are not to blame."""
+    nn = torch.nn
+    model = nn.Sequential(
+        nn.Linear(8, 8), nn.ReLU(), nn.Dropout(), nn.Linear(8, 8), nn.Tanh(), nn.Linear(8, 8)
+    )
+    model, optimizer = warmed_up(torch, model=model)
+    model[0].bias.data[4:] = -100.0
+    _hook_output(model[4], (..., slice(4, None)))
+    return train(torch, model, optimizer)
+
+
+@warns(HEAD_COASTS, BIAS_COASTS)
+def legacy_module_hook_on_sequences(torch):
+    model, optimizer = warmed_up(torch)
+    model.head.register_backward_hook(
+        lambda _, __, outputs: (zeroing((..., LAST_ROWS))(outputs[0]).view(-1, 6),)
+    )
+    return train(torch, model, optimizer, loss=lambda t, m: m(t.randn(4, 5, 8)).pow(2).mean())
+
+
+@warns(HEAD_COASTS)
+def masked_after_each_of_several_backwards(torch):
+    model, optimizer = warmed_up(torch)
+    for _ in range(5):
+        model.zero_grad(set_to_none=False)
+        for _ in range(3):
+            loss_of(torch, model).backward()
+            model.head.weight.grad.detach().numpy()[3:] = 0
+        optimizer.step()
+    return model
+
+
 @warns(HEAD_COASTS, BIAS_COASTS)
 def module_pre_hook(torch):
     model, optimizer = warmed_up(torch)
@@ -319,6 +353,17 @@ def unused_branch(torch):
     optimizer = torch.optim.Adam(heads.parameters())
     for task in ("cat", "dog"):
         train(torch, heads[task], optimizer, set_to_none=False)
+    return heads
+
+
+@warns(*whole_layer("momentum-drift", "cat", 11))
+def branch_with_a_loss_weight_of_zero(torch):
+    heads = two_heads(torch)
+    optimizer = torch.optim.Adam(heads.parameters())
+    for weight in [1] * 10 + [0] * 15:
+        optimizer.zero_grad()
+        (weight * loss_of(torch, heads["cat"]) + loss_of(torch, heads["dog"])).backward()
+        optimizer.step()
     return heads
 
 

@@ -325,6 +325,32 @@ def backbone_frozen_properly(torch):
 
 
 @healthy
+def a_whole_layer_dies(torch):
+    model = torch.nn.Sequential(mlp(torch), torch.nn.Tanh(), torch.nn.Linear(6, 6))
+    optimizer = adamw(torch, model)
+    train(torch, model, optimizer)
+    model[0].body.bias.data.fill_(-100.0)
+    return train(torch, model, optimizer, 20)
+
+
+@healthy
+def every_margin_is_met(torch):
+    model = mlp(torch)
+    optimizer = adamw(torch, model)
+    train(torch, model, optimizer)
+    return train(torch, model, optimizer, 20, loss=lambda t, m: (loss_of(t, m) - 100).relu())
+
+
+@healthy
+def branch_dropped_at_random(torch):
+    def loss(torch, heads):
+        return (torch.rand(()) > 0.3) * loss_of(torch, heads["cat"]) + loss_of(torch, heads["dog"])
+
+    heads = two_heads(torch)
+    return train(torch, heads, adamw(torch, heads), 60, loss=loss)
+
+
+@healthy
 def tasks_take_turns(torch):
     heads = two_heads(torch)
     optimizer = adamw(torch, heads)
@@ -335,7 +361,7 @@ def tasks_take_turns(torch):
 
 @healthy
 def mask_that_holds(torch):
-    """Plain SGD has nothing to coast on, and neither has Adam if the mask is there from the start."""
+    """Plain SGD has nothing to coast on, nor has Adam if the mask is there from the start."""
     model = mlp(torch)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
     train(torch, model, optimizer)

@@ -4,14 +4,9 @@ import numpy as np
 import pytest
 
 from tests.explain import broken, healthy
-from tests.explain.training import diagnose
+from tests.explain.training import diagnose, summary
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*non-full backward hook")
-
-
-def summary(findings):
-    warnings = [found for found in findings if found.level == "warning"]
-    return sorted(f"{f.code} {f.parameter} {f.elements} @{f.step}" for f in warnings)
 
 
 def assert_same_as_unwatched(torch, script, watched):

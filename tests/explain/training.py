@@ -84,3 +84,8 @@ def diagnose(torch, script):
     findings = recorder.findings()
     assert recorder.patches.problems == []
     return findings, result
+
+
+def summary(findings):
+    warnings = [found for found in findings if found.level == "warning"]
+    return sorted(f"{f.code} {f.parameter} {f.elements} @{f.step}" for f in warnings)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from minigrad.explain.steps.regions import others
+from minigrad.explain.steps.regions import all_in_slices, any_in_slices, spread
 
 _PATIENCE = 4  # unaffected parameters that may get their gradients before the affected ones do
 
@@ -52,16 +52,15 @@ class Blockage:
         """The zeros that the hook would leave in a parameter of this shape."""
         patterns = []
         if ids is not None and ids.shape == self.zero.shape[:-1]:
-            rows = np.zeros((shape[0], 1), bool)
+            rows = np.zeros(shape[0], bool)
             rows[ids[self.zero.all(axis=-1) & self.blocked.any(axis=-1)]] = True
-            patterns.append(rows)
+            patterns.append(spread(rows, 0, shape))
 
         # Axis 0 is the batch, unless there is no other or the hook is on a copy of a weight.
         for axis in reversed(range(self.zero.ndim > 1, self.zero.ndim)):
-            rest = others(self.zero, axis)
-            channels = self.zero.all(axis=rest) & self.blocked.any(axis=rest)
+            channels = all_in_slices(self.zero, axis) & any_in_slices(self.blocked, axis)
             for position, size in enumerate(shape):
                 if size == len(channels):
-                    patterns.append(channels.reshape(-1, *[1] * (len(shape) - position - 1)))
+                    patterns.append(spread(channels, position, shape))
         patterns += [mask for mask in (self.blocked, self.blocked.T) if mask.shape == shape]
-        return [np.broadcast_to(mask, shape) for mask in patterns if mask.any()]
+        return [mask for mask in patterns if mask.any()]

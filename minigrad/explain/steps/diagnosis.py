@@ -104,12 +104,12 @@ def _zero_gradient_cause(record: Record, stepper: Stepper, cause: int, is_meant:
     zeroed = (
         record.intent.sentence
         if is_meant
-        else "The gradient was zero at times, as it is behind a dead ReLU or in an unseen embedding row"
+        else "The gradient was zero at times, as behind a dead ReLU or in an unseen embedding row"
     )
     if cause == KICK:
         return (
-            f"{zeroed}. All that while {kind} went on counting steps, so when the gradient came back,"
-            " it divided by too small an average of squared gradients and overshot."
+            f"{zeroed}. All that while {kind} went on counting steps, so when the gradient came"
+            " back, it divided by too small an average of squared gradients and overshot."
         )
     if cause == DECAY:
         return f"{zeroed}, and {kind}'s weight decay moved the weights all the same."
@@ -127,6 +127,9 @@ def _freezing_fix(
     code, optimizer = _code(record), stepper.variable
     if is_meant and record.intent.kind == "requires_grad":
         return _drop_gradient(record)
+    if is_meant and record.intent.kind == "idle":
+        advice = "Leave the branch out of the loss, or drop its gradient before each step:"
+        return advice, f"{code}.grad = None"
     if is_meant and record.intent.kind == "unused":
         advice = "An optimizer skips a parameter only if its .grad is None. Clear gradients with:"
         return advice, f"{optimizer}.zero_grad(set_to_none=True)"
@@ -140,17 +143,10 @@ def _freezing_fix(
     if not stepper.is_known:
         advice = f"{stepper.kind} cannot freeze. Save a copy of the weights, and after each step:"
         return advice, f"{code}.data{index} = saved{index}"
-    lead = (
-        "Freeze them in the optimizer instead"
-        if is_meant
-        else "If they should stay put, freeze them"
-    )
-    swap = f", with minigrad.for_torch.{stepper.rule_name} as the optimizer" * (
-        not stepper.can_freeze
-    )
-    if swap and is_meant:
-        lead = "Freeze them instead"
-    return f"{lead}{swap}:", f"{optimizer}.freeze({target})"
+    lead = "Freeze them instead" if is_meant else "If they should stay put, freeze them"
+    if not stepper.can_freeze:
+        lead += f", with minigrad.for_torch.{stepper.rule_name} as the optimizer"
+    return f"{lead}:", f"{optimizer}.freeze({target})"
 
 
 def _drop_gradient(record: Record) -> tuple[str, str]:
@@ -196,7 +192,8 @@ def _never_updated(record: Record, holder: Stepper) -> Iterator[Finding]:
         advice, fix = _rebuild(record, holder)
     else:
         cause = (
-            f"{held} no backward ever reached it. Either the loss does not use it, or the graph is"
+            f"{held} no backward ever reached it. Either backward is not called, or the loss does"
+            " not use it, or the graph is"
             " cut on the way, as by .detach(), .item(), .data, torch.tensor(...) or no_grad."
         )
         advice = "Keep to tensor operations from here to the loss. If it should not learn, say so:"

@@ -51,7 +51,7 @@ class _LeafFinder:
             result = original(*args, **kwargs)
         finally:
             self._thread.roots = None
-        if passing:
+        if passing and not self._recorder.non_finite.suspects:
             guard(self._check_finite, passing)
         return result
 

@@ -1,6 +1,7 @@
 """Read tensors of either engine, without importing one."""
 
 import sys
+from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -26,6 +27,18 @@ def engine_of(tensor: Tensor) -> ModuleType:
     )
 
 
+def is_torch(engine: ModuleType) -> bool:
+    return engine is not sys.modules["minigrad"]
+
+
+def can_learn(tensor: Tensor) -> bool:
+    """Whether the tensor holds real numbers, and could be given a gradient."""
+    if type(tensor).__name__ == "UninitializedParameter" or tensor.device.type == "meta":
+        return False
+    is_inference = hasattr(tensor, "is_inference") and tensor.is_inference()
+    return tensor.is_floating_point() and not is_inference
+
+
 def numbers(tensor: Tensor) -> np.ndarray:
     """The values as a dense float32 or float64 array. It may share the tensor's memory."""
     try:
@@ -38,9 +51,11 @@ def numbers(tensor: Tensor) -> np.ndarray:
 
 def flat(tensor: Tensor) -> np.ndarray:
     """The values in one contiguous row, as the kernels take them."""
-    return numbers(tensor).ravel()
+    array = getattr(tensor, "_array", None)  # a short cut on minigrad, where steps are quickest
+    return (numbers(tensor) if array is None else array).ravel()
 
 
-def negligible(engine: ModuleType, tensor: Tensor) -> float:
+@cache
+def negligible(engine: ModuleType, dtype: Any) -> float:
     """A gradient below this can become zero by mere scaling, as in clipping."""
-    return float(engine.finfo(tensor.dtype).tiny) ** 0.5
+    return float(engine.finfo(dtype).tiny) ** 0.5

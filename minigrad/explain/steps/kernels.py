@@ -92,8 +92,8 @@ def book_step(
             quiet[i] += 1
             if update != 0 and math.isfinite(update) and not undone:
                 _, momentum, decay = split(mix, eps, before[i], update, 0.0, buffer[i], share[i])
-                if not mix.known and mix.decay and quiet[i] == age:
-                    momentum, decay = 0.0, update  # it never had a gradient to remember
+                if not mix.known and mix.decay and (quiet[i] == age or not mix.carried):
+                    momentum, decay = 0.0, update  # it has no gradient to remember
                 for cause, part in ((MOMENTUM, momentum), (DECAY, decay)):
                     if part != 0:
                         drift[level, cause, i] += part

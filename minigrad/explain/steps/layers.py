@@ -1,11 +1,11 @@
-"""What only the forward pass shows: normalization layers at work, and the rows that were looked up."""
+"""What only the forward pass shows: normalization layers at work, and embedding look-ups."""
 
 import weakref
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.explain.steps.engines import Module, Tensor
+from minigrad.explain.steps.engines import Module, Tensor, is_torch
 from minigrad.explain.steps.norms import Norm, updates_statistics, witnesses
 
 if TYPE_CHECKING:
@@ -17,6 +17,8 @@ class Layers:
 
     def __init__(self, recorder: "Recorder") -> None:
         self._recorder = recorder
+        engine = recorder.engine
+        self._is_compiling = engine.compiler.is_compiling if is_torch(engine) else lambda: False
         self.norms: dict[int, tuple[weakref.ref[Module], Norm]] = {}  # by the layer's id
         self._ids: dict[int, Tensor] = {}  # each embedding's last input
 
@@ -35,8 +37,15 @@ class Layers:
         ids = self._ids.get(id(layer))
         return None if ids is None else ids.numpy(force=True)
 
+    def sweep(self) -> None:
+        """Turn the layers that the script has dropped into findings."""
+        for key, (reference, norm) in list(self.norms.items()):
+            if reference() is None:
+                self._recorder.retired.add_norm(norm)
+                del self.norms[key]
+
     def _module_called(self, module: Module, args: Any) -> None:
-        if self.is_of_interest(module):
+        if not self._is_compiling() and self.is_of_interest(module):
             self._recorder.patches.guard(self._look_at, module, args)
 
     def _look_at(self, module: Module, args: Any) -> None:
@@ -54,8 +63,7 @@ class Layers:
         recorder = self._recorder
         reference, norm = self.norms.get(id(layer), (None, None))
         if reference is None or norm is None or reference() is not layer:
-            if norm:
-                recorder.retired.add_norm(norm)
+            self.sweep()
             if recorder.models.place_of(layer) is None:
                 recorder.models.survey()
             norm = Norm(layer, recorder.models.place_of(layer))

@@ -26,7 +26,7 @@ class Mix(NamedTuple):
     """The make-up of one step. All floats, flags included, so that Numba sees one type."""
 
     lr: float
-    known: float = 0.0  # we know the rule, and so the fields after `decay`
+    known: float = 0.0  # we know the rule, and otherwise only guess at the rest from the options
     adam_like: float = 0.0  # its steps should stay near lr
     decay: float = 0.0  # decay * weight is added to the gradient
     shrink: float = 0.0  # or, in AdamW, shrink * weight is taken off the weight
@@ -37,18 +37,18 @@ class Mix(NamedTuple):
 
 
 @cache
-def rule_name(optimizer_class: type) -> str | None:
+def rule_name(optimizer_class: Any) -> str | None:
     """Which optimizer this class is, or inherits its `step` from. None if it is not one we know."""
     for base in optimizer_class.__mro__:
         if base.__name__ in _RULES and package_of(base) in ENGINES:
-            steps = {inspect.unwrap(cls.step) for cls in (base, optimizer_class)}  # type: ignore[attr-defined]
+            steps = {inspect.unwrap(cls.step) for cls in (base, optimizer_class)}
             return base.__name__ if len(steps) == 1 else None
     return None
 
 
 def read_rule(optimizer: Optimizer, group: dict[str, Any]) -> Any:
     """The update rule of a group, with its options as they are now, or None."""
-    name = rule_name(type(optimizer))
+    name = rule_name(optimizer.__class__)
     return name and _RULES[name].from_group(group)
 
 
@@ -57,7 +57,9 @@ def read_mix(optimizer: Optimizer, group: dict[str, Any]) -> tuple[Mix, str | No
     rule = read_rule(optimizer, group)
     if rule is None:
         lr, decay = (float(group.get(key) or 0) for key in ("lr", "weight_decay"))
-        return Mix(lr, adam_like=float("betas" in group), decay=decay), None
+        is_adam_like = "betas" in group
+        has_momentum = is_adam_like or bool(group.get("momentum"))
+        return Mix(lr, 0.0, float(is_adam_like), decay, carried=float(has_momentum)), None
 
     scale = -1.0 if rule.maximize else 1.0
     # GradScaler leaves it to a fused optimizer to unscale the gradient.

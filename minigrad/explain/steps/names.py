@@ -12,6 +12,13 @@ from minigrad.explain.steps.engines import ENGINES, Module, Tensor
 
 Keys = tuple[str, ...]
 
+# These hold a model without being part of its names, under this attribute.
+_WRAPPERS = {
+    "DataParallel": "module",
+    "DistributedDataParallel": "module",
+    "OptimizedModule": "_orig_mod",
+}
+
 
 @dataclass(frozen=True)
 class Hidden:
@@ -71,7 +78,14 @@ class Models:
 
     def survey(self) -> None:
         """Name everything afresh. Where models overlap, the largest gives the name."""
-        modules, variables = self.modules(), variable_names()
+        modules, variables = [], variable_names()
+        for module in self.modules():
+            while key := _WRAPPERS.get(type(module).__name__):
+                label = f"{variables.get(id(module), 'model')}.{key}"
+                if (module := module._modules.get(key)) is not None:
+                    variables.setdefault(id(module), label)
+            if module is not None:
+                modules.append(module)
         children = {id(child) for module in modules for child in module._modules.values()}
         roots = [module for module in modules if id(module) not in children]
         trees = [list(self._walk(root, variables.get(id(root), "model"))) for root in roots]
@@ -128,17 +142,19 @@ def expression(variable: str, keys: Keys) -> str:
 
 
 def variable_names() -> dict[int, str]:
-    """The user's name for each object that their running code has a variable for, by its id."""
+    """The user's name for each object that their running code has a variable for, by its id.
+
+    A caller's name wins over that of the function it calls.
+    """
     names: dict[int, str] = {}
     frame: FrameType | None = sys._getframe()
     while frame:
         if str(frame.f_globals.get("__name__")).partition(".")[0] not in ENGINES:
             variables = dict(frame.f_locals)
-            owner = variables.pop("self", None)
-            for name, value in variables.items():
+            attributes = getattr(variables.pop("self", None), "__dict__", {})
+            names |= {id(value): f"self.{name}" for name, value in attributes.items()}
+            for name, value in reversed(variables.items()):
                 if name.isidentifier() and not name.startswith("_"):
-                    names.setdefault(id(value), name)
-            for name, value in getattr(owner, "__dict__", {}).items():
-                names.setdefault(id(value), f"self.{name}")
+                    names[id(value)] = name
         frame = frame.f_back
     return names

@@ -1,12 +1,12 @@
 """The first NaN or infinity. The later ones only follow from it."""
 
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from types import ModuleType
 
 import numpy as np
 
+from minigrad.explain.steps.engines import is_torch
 from minigrad.explain.steps.patches import Patches
 from minigrad.explain.steps.record import Record
 from minigrad.explain.steps.regions import Region, describe
@@ -41,9 +41,8 @@ class NonFinite:
 
     def expect_from_grad_scaler(self, engine: ModuleType, patches: Patches) -> None:
         """Overflows are how a GradScaler finds its scale, and only torch has one."""
-        scalers = sys.modules.get("torch.amp.grad_scaler")
-        if scalers and engine is sys.modules["torch"]:
-            patches.after(scalers.GradScaler, "scale", self._scaler_at_work)
+        if is_torch(engine):
+            patches.after(engine.amp.GradScaler, "scale", self._scaler_at_work)
 
     def _scaler_at_work(self, scaler: object) -> None:
         self._is_expected |= scaler.is_enabled()  # type: ignore[attr-defined]

@@ -87,7 +87,7 @@ def updates_statistics(layer: Module) -> bool:
 
 
 def witnesses(layer: Module, parent: Module | None) -> list[Tensor]:
-    """The parameters that say if the layer is frozen: its own, or else those of the layer before."""
+    """The parameters that say if the layer is frozen: its own, or else the previous layer's."""
     found = list(layer.parameters())
     if not found and parent is not None:
         for sibling in parent.children():

@@ -1,4 +1,4 @@
-"""The table at the end of a watch's report: each parameter's last step, and what is still to come."""
+"""The end of a watch's report: each parameter's last step, and what is still to come."""
 
 import numpy as np
 

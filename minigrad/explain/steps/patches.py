@@ -35,7 +35,6 @@ class Patches(ExitStack):
     def around(self, owner: Any, name: str, replacement: Callable[..., Any]) -> None:
         """Have calls of `owner.name(...)` go to `replacement(original, ...)`."""
         original = getattr(owner, name)
-        is_inherited = name not in vars(owner)
 
         @functools.wraps(original)
         def patched(*args: Any, **kwargs: Any) -> Any:
@@ -51,8 +50,10 @@ class Patches(ExitStack):
             while not getattr(getattr(current, "_patches", None), "is_active", True):
                 current = current.__wrapped__
             setattr(owner, name, current)
-            if is_inherited and current is original:
-                delattr(owner, name)
+            if any(
+                getattr(base, name, None) is current for base in getattr(owner, "__bases__", ())
+            ):
+                delattr(owner, name)  # it was inherited
 
         setattr(owner, name, patched)
         self.callback(restore)

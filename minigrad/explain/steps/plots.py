@@ -1,5 +1,6 @@
 """The two pictures of a watch: what moved, and how."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -64,9 +65,9 @@ def _pooled(cells: np.ndarray) -> np.ndarray:
 def weight_paths(record: Record, now: np.ndarray) -> Any:
     paths, ledger = record.paths, record.ledger
     assert paths and ledger
-    if not paths.points:
+    if not paths.count:
         raise ValueError(f"{record.label} has not been stepped since follow() was called.")
-    steps, values, zero = map(np.array, zip(*paths.points))
+    steps, values, zero = (each[: paths.count] for each in (paths.steps, paths.values, paths.zero))
     steps, values = np.append(steps, ledger.step), np.vstack([values, now[paths.positions]])
 
     shown = np.arange(len(paths.positions))
@@ -78,11 +79,10 @@ def weight_paths(record: Record, now: np.ndarray) -> Any:
     figure, plot = _subplots(1, (8, 4))
     for column in shown:
         plot.plot(steps, values[:, column], color=_LIVE, linewidth=1)
-        # Each segment of zero gradient on its own, with a NaN to lift the pen after it.
-        starts = np.flatnonzero(zero[:, column])
-        ends = np.stack([starts, starts + 1, starts], axis=1)
-        heights = values[ends, column] * [1, 1, np.nan]
-        plot.plot(steps[ends].ravel(), heights.ravel(), color=_ZERO, linewidth=2)
+        edges = np.flatnonzero(np.diff(zero[:, column], prepend=False, append=False))
+        for start, stop in edges.reshape(-1, 2):
+            run = slice(start, stop + 1)
+            plot.plot(steps[run], values[run, column], color=_ZERO, linewidth=2)
     if len(shown) <= 2 * _MOST_PATHS:
         names = [
             list(map(int, np.unravel_index(at, record.shape))) for at in paths.positions[shown]
@@ -111,6 +111,13 @@ def _label_ends(plot: Any, heights: np.ndarray, names: list[list[int]]) -> None:
 
 def _subplots(columns: int, size: tuple[float, float]) -> Any:
     figure, axes = plt.subplots(1, columns, figsize=size, layout="constrained")
-    if "inline" in plt.get_backend():  # or a notebook would show it twice
+
+    def show_once() -> None:
+        """A notebook shows a cell's last value, and then every open figure: this one twice."""
+        del figure._ipython_display_
         plt.close(figure)
+        sys.modules["IPython.display"].display(figure)
+
+    if "inline" in plt.get_backend():
+        figure._ipython_display_ = show_once
     return figure, axes

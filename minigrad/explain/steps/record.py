@@ -1,5 +1,6 @@
 """What happened to one parameter: the gradients it got, who zeroed them, and the steps it took."""
 
+import sys
 import weakref
 from dataclasses import dataclass
 from types import ModuleType
@@ -12,7 +13,7 @@ from minigrad.explain.steps.engines import Optimizer, Tensor, flat, negligible
 from minigrad.explain.steps.ledger import Ledger
 from minigrad.explain.steps.mix import Mix, rule_name
 from minigrad.explain.steps.names import Place
-from minigrad.explain.steps.paths import Paths
+from minigrad.explain.steps.paths import Paths, sample
 from minigrad.explain.steps.regions import whole_slices
 
 
@@ -22,9 +23,11 @@ class Stepper:
     def __init__(self, optimizer: Optimizer) -> None:
         self.optimizer = weakref.ref(optimizer)
         self.kind = type(optimizer).__name__
-        self.rule_name = rule_name(type(optimizer))
+        self.rule_name = rule_name(optimizer.__class__)
         self.is_known = self.rule_name is not None
-        self.can_freeze = hasattr(optimizer, "frozen")
+        # A script that gets minigrad for `import torch` will have to do without it tomorrow.
+        is_posing = sys.modules.get("torch") is sys.modules["minigrad"]
+        self.can_freeze = hasattr(optimizer, "frozen") and not is_posing
         self.variable = "optimizer"
         self.steps = 0
         self.has_stepped = False
@@ -37,7 +40,7 @@ class Stepper:
 class Intent:
     """How the script showed that it meant to freeze something."""
 
-    kind: Literal["mask", "requires_grad", "unused"]
+    kind: Literal["mask", "requires_grad", "unused", "idle"]
     sentence: str
 
 
@@ -45,6 +48,7 @@ _EDITED = Intent("mask", "The script zeroed .grad after backward")
 _COPIED_BACK = Intent("mask", "The script copied weights and state back after each step")
 _SWITCHED_OFF = Intent("requires_grad", "requires_grad is False, but a .grad of zeros was left")
 _UNUSED = Intent("unused", "Backward did not reach this branch, but a .grad of zeros was left")
+IDLE = Intent("idle", "The loss did not depend on this branch, so its whole gradient was zero")
 
 
 class Record:
@@ -59,7 +63,7 @@ class Record:
         self.place, self.name = place, name
         self.was_replaced = False  # it has left its model
         self.hook: Any = None
-        self._negligible = negligible(engine, tensor)
+        self._negligible = negligible(engine, tensor.dtype)
         self._eps = float(engine.finfo(tensor.dtype).eps)
 
         self.start: np.ndarray | None = None  # the weights when it first got a gradient
@@ -75,6 +79,7 @@ class Record:
         self.passed_over = 0  # steps by other parameters while it had a gradient and no optimizer
         self.passed_over_by: tuple[Stepper, int, bool] | None = None  # who, when, and by design?
         self.has_changed = False
+        self.is_silent = False  # backward left nothing but zeros for the step under way
         self.stale_from: int | None = None
         self.stale_drift: np.ndarray | None = None
         self.stale_reason: Literal["requires_grad", "unused", "no backward"] = "unused"
@@ -94,7 +99,7 @@ class Record:
 
     def fits(self, tensor: Tensor) -> bool:
         """Whether this is still the same tensor, and not recast or resized."""
-        return self.tensor() is tensor and tensor.dtype == self.dtype and tensor.shape == self.shape
+        return tensor.dtype == self.dtype and tensor.shape == self.shape and self.tensor() is tensor
 
     def weights(self) -> np.ndarray:
         tensor = self.tensor()
@@ -131,7 +136,7 @@ class Record:
         """
         weight, grad = flat(tensor), tensor.grad
         self.book(weight)
-        self.holder = stepper
+        self.holder, self.is_silent = stepper, False
         if grad is None:
             if self.starved_from is None and tensor.requires_grad:
                 self.starved_from = stepper.steps + 1
@@ -142,7 +147,7 @@ class Record:
         if self.ledger is None:
             self.ledger = Ledger(weight.size, weight.dtype, self._eps)
         if self.paths is None:
-            self.paths = Paths.sample(weight.size)
+            self.paths = Paths(sample(weight.size))
         values, state = flat(grad), stepper.optimizer().state.get(tensor)  # type: ignore[union-attr]
 
         backward_ran = self._backwards_at_step not in (None, backwards)
@@ -160,10 +165,13 @@ class Record:
         is_finite = self.ledger.open(mix, weight, values, _buffer(state, key))
         self.paths.offer(stepper.steps, weight, values)
 
-        is_skipped = not is_refreshed and (
-            self.arrivals or backward_ran or not tensor.requires_grad
+        # Without any backward the gradients are written by hand, and zeros show no intent.
+        expects_backward = self.arrivals > 0 or backward_ran or not tensor.requires_grad
+        is_zero = values.size > 0 and values[-1] == 0 and not values.any()
+        self.is_silent = is_zero and self._has_arrived
+        self._find_masks(
+            stepper.steps + 1, tensor, is_zero and expects_backward and not is_refreshed
         )
-        self._find_masks(stepper.steps + 1, tensor, bool(is_skipped))
         return is_finite
 
     def after_step(self, step: int, tensor: Tensor, backwards: int) -> bool:
@@ -203,12 +211,13 @@ class Record:
 
     def _is_left_over(self, grad: Tensor, values: np.ndarray) -> bool:
         """Whether this is the last step's gradient, and not one that the script wrote itself."""
-        if self.ledger is None or self._last_grad is None or self._last_grad[0]() is not grad:
+        if self.ledger is None or self._last_grad is None:
             return False
-        last = self.ledger.grad
-        if not (values.any() and np.isfinite(values).all()):
+        (reference, version), last = self._last_grad, self.ledger.grad
+        is_untouched = grad._version == version
+        if reference() is not grad or not (values.any() and np.isfinite(values).all()):
             return False
-        if grad._version == self._last_grad[1] and np.array_equal(values, last):
+        if is_untouched and np.array_equal(values, last):
             return True
         # Clipping rewrites a stale gradient too, but only scales it down.
         size, last_size = np.abs(values).max(), np.abs(last).max()
@@ -229,17 +238,17 @@ class Record:
 
         if self._blocked is not None:
             blocked, culprit = self._blocked
-            self._mark_meant(blocked, Intent("mask", f"{culprit} zeroed the gradient"))
+            self.mark_meant(blocked, Intent("mask", f"{culprit} zeroed the gradient"))
         if self._has_arrived:
-            self._mark_meant(self._live, _EDITED)
-        elif is_skipped and not ledger.grad.any():
+            self.mark_meant(self._live, _EDITED)
+        elif is_skipped:
             intent = _UNUSED if tensor.requires_grad else _SWITCHED_OFF
-            self._mark_meant(np.ones_like(ledger.meant), intent)
+            self.mark_meant(np.ones_like(ledger.meant), intent)
 
         if earlier is not None:
             ledger.lifted[earlier & ~ledger.meant] = step
 
-    def _mark_meant(self, was_live: Any, intent: Intent) -> None:
+    def mark_meant(self, was_live: Any, intent: Intent) -> None:
         """Blame the script for the zeros in the gradient where `was_live`."""
         assert self.ledger is not None
         meant, grad = self.ledger.meant, self.ledger.grad

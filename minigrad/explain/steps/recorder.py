@@ -1,6 +1,6 @@
 """Follows optimizers, models and their parameters through a run, by way of hooks."""
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from functools import partial
 from types import ModuleType
@@ -10,10 +10,11 @@ import numpy as np
 
 from minigrad.explain.steps import diagnosis
 from minigrad.explain.steps.blockage import Blockage
-from minigrad.explain.steps.engines import Module, Optimizer, Tensor, flat
+from minigrad.explain.steps.engines import Module, Optimizer, Tensor, can_learn, flat, is_torch
 from minigrad.explain.steps.findings import Finding
+from minigrad.explain.steps.idle import IdleBranches
 from minigrad.explain.steps.layers import Layers
-from minigrad.explain.steps.mix import read_mix
+from minigrad.explain.steps.mix import Mix, read_mix
 from minigrad.explain.steps.names import Models, variable_names
 from minigrad.explain.steps.non_finite import NonFinite
 from minigrad.explain.steps.patches import Patches
@@ -27,6 +28,8 @@ class Recorder:
     def __init__(self, engine: ModuleType) -> None:
         self.engine = engine
         self.patches = Patches()
+        if is_torch(engine):  # or torch.compile would try to compile our observations too
+            self.patches.guard = engine.compiler.disable(self.patches.guard)  # type: ignore[method-assign]
         self.models = Models(engine)
         self.layers = Layers(self)
         self.non_finite = NonFinite()
@@ -38,9 +41,10 @@ class Recorder:
         self.arrivals = 0  # of gradients, at all parameters together
         self.retired = diagnosis.Archive()
 
-        self._spies = Spies(engine, self.patches, self._hook_zeroed)
+        self._spies = Spies(engine, self.patches, self._hook_zeroed, self._is_watched)
         self._blockages: deque[Blockage] = deque(maxlen=64)
         self._unheld: dict[int, Record] = {}  # got a gradient since the last step
+        self._idle: defaultdict[Stepper, IdleBranches] = defaultdict(IdleBranches)
         self._sweep_at = 64
         self._has_new_layers = False
 
@@ -83,12 +87,15 @@ class Recorder:
         for module in self.models.modules():
             self._spies.cover(module)
         for tensor in self.models.tensors():
-            if (record := self.track(tensor)) and record.place is None:
+            if (record := self.patches.guard(self.track, tensor)) and record.place is None:
                 record.place = self.models.place_of(tensor)
         for record in self.records.values():
             if record.place and record.holder and record.holder.optimizer() is not None:
                 place = self.models.place_of(record.tensor())
                 record.was_replaced |= place is None or len(place.keys) < len(record.place.keys)
+
+    def _is_watched(self, thing: Tensor | Module) -> bool:
+        return id(thing) in self.records or thing in self.models
 
     def _layer_made(self, layer: Module) -> None:
         self._has_new_layers = True
@@ -99,8 +106,7 @@ class Recorder:
             if record.fits(tensor):
                 return record
             self._retire(id(tensor))
-        is_lazy = type(tensor).__name__ == "UninitializedParameter"
-        if is_lazy or not tensor.is_floating_point() or tensor.device.type == "meta":
+        if not can_learn(tensor):
             return None
         if len(self.records) >= self._sweep_at:
             self._sweep()
@@ -114,15 +120,17 @@ class Recorder:
         return record
 
     def _sweep(self) -> None:
-        """Turn what the script has dropped into findings, so that a long run keeps nothing alive."""
+        """Turn what the script has dropped into findings, so that we keep nothing alive."""
         for key, stepper in list(self.steppers.items()):
             if stepper.optimizer() is None:
                 del self.steppers[key]
+                self._idle.pop(stepper, None)
         for key, record in list(self.records.items()):
             if record.stepper and record.stepper.optimizer() is None:
                 record.book()
             if record.tensor() is None:
                 self._retire(key)
+        self.layers.sweep()
         self._sweep_at = 2 * len(self.records) + 64
 
     def _retire(self, key: int) -> None:
@@ -214,10 +222,14 @@ class Recorder:
         for group in optimizer.param_groups:
             mix, key = read_mix(optimizer, group)
             for tensor in group["params"]:
-                if record := self.track(tensor):
-                    stepper.stepping.append(record)
-                    if not record.before_step(stepper, tensor, mix, key, self.arrivals):
-                        self.non_finite.check_step(record)
+                self.patches.guard(self._begin, stepper, tensor, mix, key)
+        self._idle[stepper].before_step(stepper.stepping, stepper.steps + 1)
+
+    def _begin(self, stepper: Stepper, tensor: Tensor, mix: Mix, key: str | None) -> None:
+        if record := self.track(tensor):
+            if not record.before_step(stepper, tensor, mix, key, self.arrivals):
+                self.non_finite.check_step(record)
+            stepper.stepping.append(record)
 
     def _first_step(self, stepper: Stepper, optimizer: Optimizer) -> None:
         """Name the optimizer, and number its steps on from those of the one that it replaces."""

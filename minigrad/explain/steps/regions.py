@@ -18,8 +18,18 @@ class Region:
     rows: list[int] | None  # or it is these rows
 
 
-def others(mask: np.ndarray, axis: int) -> tuple[int, ...]:
-    return tuple(other for other in range(mask.ndim) if other != axis)
+def any_in_slices(mask: np.ndarray, axis: int) -> np.ndarray:
+    """For each position along `axis`, whether any element there is True."""
+    return np.asarray(mask.any(axis=tuple(other for other in range(mask.ndim) if other != axis)))
+
+
+def all_in_slices(mask: np.ndarray, axis: int) -> np.ndarray:
+    return ~any_in_slices(~mask, axis)
+
+
+def spread(slices: np.ndarray, axis: int, shape: tuple[int, ...]) -> np.ndarray:
+    """From a flag for each position along `axis` to a flag for each element."""
+    return np.broadcast_to(slices.reshape(-1, *[1] * (len(shape) - axis - 1)), shape)
 
 
 def whole_slices(elements: np.ndarray, allowed: np.ndarray) -> np.ndarray:
@@ -28,10 +38,9 @@ def whole_slices(elements: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     A mask on some rows leaves no trace where the gradient was zero anyway. This fills such holes.
     """
     for axis in range(elements.ndim):
-        rest = others(elements, axis)
-        touched = elements.any(axis=rest, keepdims=True)
-        if allowed.all(axis=rest, keepdims=True)[touched].all():
-            return np.broadcast_to(touched, elements.shape)
+        touched = any_in_slices(elements, axis)
+        if all_in_slices(allowed, axis)[touched].all():
+            return spread(touched, axis, elements.shape)
     return elements
 
 
@@ -43,22 +52,21 @@ def fill_gaps(elements: np.ndarray, silent: np.ndarray, open_ended: bool) -> np.
     """
     if elements.ndim == 0:
         return elements
-    rest = others(elements, 0)
-    rows = elements.all(axis=rest)
-    if (rows != elements.any(axis=rest)).any():
+    rows = all_in_slices(elements, 0)
+    if (rows != any_in_slices(elements, 0)).any():
         return elements
-    gaps = np.flatnonzero(np.diff(silent.all(axis=rest) & ~rows, prepend=False, append=False))
+    gaps = np.flatnonzero(np.diff(all_in_slices(silent, 0) & ~rows, prepend=False, append=False))
     for start, stop in gaps.reshape(-1, 2):
         neighbours = [rows[row] for row in (start - 1, stop) if 0 <= row < len(rows)]
         if any(neighbours) and (open_ended or all(neighbours)):
             rows[start:stop] = True
-    return np.broadcast_to(np.expand_dims(rows, rest), elements.shape)
+    return spread(rows, 0, elements.shape)
 
 
 def describe(elements: np.ndarray) -> Region:
     """Write a mask as an index such as `[500:, :]`, or as a count within such an index."""
     count = int(np.count_nonzero(elements))
-    used = [np.flatnonzero(elements.any(axis=others(elements, a))) for a in range(elements.ndim)]
+    used = [np.flatnonzero(any_in_slices(elements, axis)) for axis in range(elements.ndim)]
     parts = [_index(positions, size) for positions, size in zip(used, elements.shape)]
     lists = [axis for axis, part in enumerate(parts) if part is None]
     is_box = count == np.prod([len(positions) for positions in used], dtype=int)

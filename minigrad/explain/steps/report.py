@@ -4,7 +4,7 @@ import io
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from itertools import groupby
 
@@ -20,8 +20,8 @@ _MOST_ROWS = 8
 _WIDTH = 100
 
 _NORMAL = (
-    "Notes are about things that also happen in healthy training. A gradient is often zero, behind a"
-    " dead ReLU or in an embedding row that the batch did not use, and the optimizer moves on."
+    "This is normal in training. A gradient is often zero, behind a dead ReLU or in an embedding"
+    " row that the batch did not use, and the optimizer moves the weight all the same."
 )
 _ZERO_GRADIENT_CODES = ("momentum-drift", "decay-drift", "thaw-kick")
 
@@ -104,8 +104,14 @@ def lay_out(
         blocks += _explained(list(alike), with_model)
     if normal:
         normal.sort(key=lambda found: -(found.distance or 0))
-        rows = [(found.code, *_row(found, with_model)) for found in normal]
-        blocks += [Line("note", "notes"), Line("text", _NORMAL), grid(("", *_HEADER), rows, 3)]
+        # Of "123 elements of [:, 7:]", the count is enough here.
+        brief = [replace(found, elements=found.elements.partition(" of ")[0]) for found in normal]
+        rows = [(found.code, *_row(found, with_model)) for found in brief]
+        blocks += [
+            Line("note", "notes: zero gradients"),
+            Line("text", _NORMAL),
+            grid(("", *_HEADER), rows, 3),
+        ]
     return Report([*blocks, *overview])
 
 

@@ -48,7 +48,9 @@ class Spy:
             marks.append(None)
             if grad is not None and grad.is_floating_point():
                 marks[-1] = live = np.empty(tuple(grad.shape), bool)
-                kernels.mark_live(flat(grad), negligible(self.spies.engine, grad), live.ravel())
+                kernels.mark_live(
+                    flat(grad), negligible(self.spies.engine, grad.dtype), live.ravel()
+                )
         return marks
 
     def _compare(self, marks: list[np.ndarray | None], grads: Any) -> None:
@@ -65,6 +67,8 @@ class Spy:
     @functools.cached_property
     def _culprit(self) -> str:
         _, where = identify(self.function)
+        if isinstance(getattr(self.function, "__self__", None), self.spies.engine.Tensor):
+            where = ""  # such as `mask.mul`, whose code is the engine's
         return f"A hook on {self.target}" + (f" ({where})" if where else "")
 
     # A copy of a hooked module, or a file it is saved to, gets the user's hook and not its spy.
@@ -79,8 +83,15 @@ class Spy:
 class Spies:
     """Puts a spy on each gradient hook, now or as it is registered, and takes them off again."""
 
-    def __init__(self, engine: ModuleType, patches: Patches, listener: Listener) -> None:
+    def __init__(
+        self,
+        engine: ModuleType,
+        patches: Patches,
+        listener: Listener,
+        is_watched: Callable[[Any], bool],
+    ) -> None:
         self.engine, self.patches, self.listener = engine, patches, listener
+        self._is_watched = is_watched
         self._hooked: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
         patches.callback(self._withdraw)
@@ -89,7 +100,9 @@ class Spies:
             patches.after(engine.nn.Module, name, self.cover)
 
     def cover(self, owner: Tensor | Module) -> None:
-        """Spy on the hooks that a leaf tensor or a module has."""
+        """Spy on the hooks that a leaf tensor or a module has, if it is being watched."""
+        if not self._is_watched(owner):
+            return
         is_tensor = isinstance(owner, self.engine.Tensor)
         target, leaf = ("the parameter", owner) if is_tensor else ("a module", None)
         for hooks in _hook_tables(owner):

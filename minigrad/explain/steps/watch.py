@@ -11,7 +11,7 @@ import numpy as np
 from minigrad.explain.steps.engines import ENGINES, Module, Optimizer, Tensor, engine_of, package_of
 from minigrad.explain.steps.findings import Finding
 from minigrad.explain.steps.forecast import coast
-from minigrad.explain.steps.paths import Paths
+from minigrad.explain.steps.paths import Paths, sample
 
 # Numba, rich and matplotlib are slow to import, so whatever needs them is imported on first use.
 if TYPE_CHECKING:
@@ -107,8 +107,8 @@ class Watch:
     def forecast(self, parameter: Tensor | str, steps: int | None = None) -> Tensor:
         """How far each element will move in the next `steps` steps, if its gradient is zero.
 
-        Without `steps`, how far it will coast until its momentum is spent. Weight decay never stops,
-        so that figure leaves it out. The learning rate is taken to stay as it is now.
+        Without `steps`, how far it will coast until its momentum is spent. Weight decay never
+        stops, so that figure leaves it out. The learning rate is taken to stay as it is now.
         """
         if steps is not None and (not isinstance(steps, int | np.integer) or steps < 0):
             raise ValueError(f"steps must be a whole number, 0 or more, but got {steps!r}.")
@@ -119,13 +119,13 @@ class Watch:
         return self._engine.from_numpy(moves.astype(record.weights().dtype).reshape(record.shape))
 
     def follow(self, parameter: Tensor | str, where: Any) -> None:
-        """From now on, keep the paths of `parameter[where]` for `plot_paths`, in place of a sample."""
+        """From now on, `plot_paths` follows `parameter[where]` (64 of them at most)."""
         record = self._record(parameter)
         numbered = self._engine.arange(int(np.prod(record.shape))).reshape(record.shape)
         positions = numbered[where].numpy().ravel()
         if not positions.size:
             raise ValueError("This index selects no element to follow.")
-        record.paths = Paths(positions[Paths.sample(positions.size).positions], is_chosen=True)
+        record.paths = Paths(positions[sample(positions.size)], is_chosen=True)
 
     def report(self) -> Report:
         """The findings, and a table of the last step. Print it, or show it in a notebook."""
@@ -149,8 +149,8 @@ class Watch:
     def plot_paths(self, parameter: Tensor | str | None = None) -> Any:
         """The values of a few elements over time, marked where their gradient was zero.
 
-        The default is the parameter of the first finding, and `follow` picks the elements. Returns a
-        matplotlib figure.
+        The default is the parameter of the first finding, and `follow` picks the elements. Returns
+        a matplotlib figure.
         """
         from minigrad.explain.steps.plots import weight_paths
 

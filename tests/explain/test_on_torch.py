@@ -1,0 +1,203 @@
+"""What only torch has."""
+
+import pytest
+import torch
+from torch import nn
+from torch.nn.utils import prune
+from torch.utils.checkpoint import checkpoint
+
+from minigrad.explain import watch
+from tests.explain.broken import HEAD_COASTS, LAST_ROWS
+from tests.explain.training import (
+    batch,
+    diagnose,
+    language_model,
+    loss_of,
+    mlp,
+    summary,
+    token_loss,
+    train,
+    zeroing,
+)
+
+
+def warnings_of(script):
+    return summary(diagnose(torch, script)[0])
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "expected"),
+    [
+        ("NAdam", {}, [HEAD_COASTS]),
+        ("Adamax", {}, [HEAD_COASTS]),
+        ("Adadelta", {}, []),
+        ("Adadelta", {"weight_decay": 0.1}, ["decay-drift head.weight [3:, :] @11"]),
+        ("Adam", {"fused": True}, [HEAD_COASTS]),
+        ("Adam", {"lr": torch.tensor(0.01)}, [HEAD_COASTS]),
+        ("SGD", {"momentum": 0.9, "nesterov": True, "foreach": True}, [HEAD_COASTS]),
+    ],
+)
+def test_other_optimizers(kind, options, expected):
+    def script(torch):
+        model = mlp(torch)
+        optimizer = getattr(torch.optim, kind)(model.parameters(), **options)
+        train(torch, model, optimizer)
+        model.head.weight.register_hook(zeroing(LAST_ROWS))
+        train(torch, model, optimizer)
+
+    assert warnings_of(script) == expected
+
+
+def test_an_unknown_rule_that_moves_what_never_had_a_gradient_is_decaying_it():
+    def script(torch):
+        model = mlp(torch)
+        model.head.weight.register_hook(zeroing(LAST_ROWS))
+        train(torch, model, torch.optim.RAdam(model.parameters(), weight_decay=0.1))
+
+    assert warnings_of(script) == ["decay-drift head.weight [3:, :] @1"]
+
+
+def test_lbfgs():
+    def script(torch):
+        model, (x, y) = mlp(torch), batch(torch)
+        optimizer = torch.optim.LBFGS(model.parameters(), lr=0.1, max_iter=2)
+
+        def closure():
+            optimizer.zero_grad()
+            loss = nn.functional.cross_entropy(model(x), y)
+            loss.backward()
+            return loss
+
+        for step in range(5):
+            if step == 3:
+                model.head.weight.register_hook(zeroing(LAST_ROWS))
+            optimizer.step(closure)
+
+    assert warnings_of(script) == ["momentum-drift head.weight [3:, :] @4"]
+
+
+@pytest.mark.filterwarnings("ignore:Sparse invariant")
+@pytest.mark.parametrize(("kind", "options"), [("SparseAdam", {}), ("SGD", {"momentum": 0.9})])
+def test_sparse_gradients(kind, options):
+    def script(torch):
+        model = language_model(torch, sparse=True)
+        model.head.requires_grad_(False)
+        model.table.weight.register_hook(lambda grad: grad * 0.5)
+        optimizer = getattr(torch.optim, kind)(model.table.parameters(), **options)
+        train(torch, model, optimizer, loss=token_loss)
+
+    assert warnings_of(script) == []
+
+
+@pytest.mark.parametrize(
+    ("decay", "expected"),
+    [(0.01, [HEAD_COASTS]), (1.0, ["decay-drift head.weight [3:, :] @11", HEAD_COASTS])],
+)
+def test_bfloat16_where_a_small_decay_rounds_away(decay, expected):
+    def loss(torch, model):
+        x, y = batch(torch)
+        return nn.functional.cross_entropy(model(x.bfloat16()), y)
+
+    def script(torch):
+        model = mlp(torch).bfloat16()
+        optimizer = torch.optim.AdamW(model.parameters(), lr=0.01, weight_decay=decay)
+        train(torch, model, optimizer, loss=loss)
+        model.head.weight.register_hook(zeroing(LAST_ROWS))
+        train(torch, model, optimizer, loss=loss)
+
+    assert warnings_of(script) == expected
+
+
+@pytest.mark.parametrize("fused", [False, True])
+def test_grad_scaler_overflows_are_healthy_and_its_scale_is_not_in_the_split(fused):
+    def run(scale):
+        torch.manual_seed(0)
+        model, (x, y) = mlp(torch), batch(torch)
+        optimizer = torch.optim.Adam(model.parameters(), fused=fused)
+        scaler = torch.amp.GradScaler("cpu", init_scale=scale)
+        with watch(optimizer, model) as watched:
+            for factor in (1.0, float("inf"), 1.0, 1.0, float("inf")):
+                optimizer.zero_grad()
+                scaler.scale(factor * nn.functional.cross_entropy(model(x), y)).backward()
+                scaler.step(optimizer)
+                scaler.update()
+        assert "3 steps of Adam: no warnings" in repr(watched)
+        return watched.split("head.bias").gradient
+
+    torch.testing.assert_close(run(2.0**16), run(1.0))
+
+
+def test_layers_and_tools_that_minigrad_lacks():
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.lazy = nn.LazyLinear(8)
+            self.memory = nn.LSTM(8, 8)
+            self.attention = nn.TransformerEncoderLayer(8, 2, 8)
+            self.normed = nn.utils.parametrizations.weight_norm(nn.Linear(8, 8))
+            self.scripted = torch.jit.trace(nn.Linear(8, 8), torch.ones(1, 8))
+            self.phase = nn.Parameter(torch.ones(8, dtype=torch.complex64))
+            self.head = prune.l1_unstructured(nn.Linear(8, 6), "weight", 0.5)
+
+        def forward(self, x):
+            with torch.autocast("cpu"):
+                x = self.lazy(x)
+            x = checkpoint(self.attention, self.memory(x.float())[0], use_reentrant=True)
+            return self.head(self.scripted(self.normed(x)) * self.phase.abs())
+
+    def script(torch):
+        model = Net()
+        with torch.inference_mode():
+            model.spare = nn.Linear(2, 2).requires_grad_(False)
+        train(torch, model, torch.optim.AdamW(model.parameters()), 3)
+
+    assert warnings_of(script) == []
+
+
+@pytest.mark.filterwarnings("ignore:Using `torch.compile")
+def test_a_compiled_model_needs_no_graph_break():
+    def script(torch):
+        model = mlp(torch, norm=nn.BatchNorm1d(12))
+        compiled = torch.compile(model, backend="eager", fullgraph=True)
+        optimizer = torch.optim.Adam(model.parameters())
+        train(torch, compiled, optimizer)
+        model.head.weight.register_hook(zeroing(LAST_ROWS))
+        train(torch, compiled, optimizer)
+
+    assert warnings_of(script) == [HEAD_COASTS]
+
+
+def test_one_optimizer_for_each_parameter_stepping_within_backward():
+    def script(torch):
+        model = mlp(torch)
+        optimizers = {weight: torch.optim.Adam([weight]) for weight in model.parameters()}
+
+        def step(weight):
+            optimizers[weight].step()
+            optimizers[weight].zero_grad()
+
+        for weight in optimizers:
+            weight.register_post_accumulate_grad_hook(step)
+        for count in range(15):
+            if count == 10:
+                model.head.weight.register_hook(zeroing(LAST_ROWS))
+            loss_of(torch, model).backward()
+
+    assert warnings_of(script) == [HEAD_COASTS]
+
+
+def test_what_cannot_be_followed_is_reported_and_does_not_stop_training():
+    class Secret(torch.Tensor):
+        def numpy(self, force=False):
+            raise RuntimeError("not for your eyes")
+
+    weight = nn.Parameter(torch.ones(2).as_subclass(Secret))
+    plain = nn.Parameter(torch.ones(2))
+    optimizer = torch.optim.SGD([weight, plain], lr=0.5)
+    with watch(optimizer) as watched:
+        weight.sum().backward()
+        plain.sum().backward()
+        optimizer.step()
+    assert weight.tolist() == [0.5, 0.5]
+    assert watched.split(plain).gradient.tolist() == [-0.5, -0.5]
+    assert "could not be followed. RuntimeError: not for your eyes" in repr(watched)

@@ -1,0 +1,74 @@
+"""The `minigrad why` command."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+LEAK = """
+import os, sys
+import torch
+from torch import nn
+
+net = nn.ModuleDict({"head": nn.Linear(4, 1000)})
+opt = torch.optim.SGD(net.parameters(), lr=0.1, momentum=0.5)
+for step in range(8):
+    opt.zero_grad()
+    net["head"](torch.ones(4)).sum().backward()
+    if step >= 5:
+        net["head"].weight.grad[500:] = 0
+    opt.step()
+print("arguments:", sys.argv[1:])
+os.chdir("..")
+"""
+
+
+def why(folder, source, *options, arguments=()):
+    (folder / "my script.py").write_text(source)
+    command = [sys.executable, "-m", "minigrad", "why", *options, "my script.py", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, encoding="utf-8")
+
+
+@pytest.mark.parametrize("engine", ["minigrad", "torch"])
+def test_it_reports_what_where_when_how_far_and_the_fix(tmp_path, engine):
+    run = why(tmp_path, LEAK, "--json", "out.json", "--engine", engine, arguments=["--json", "x"])
+    assert (run.returncode, run.stderr) == (0, "")
+    assert "arguments: ['--json', 'x']" in run.stdout
+    assert "warning: momentum-drift" in run.stdout
+    assert "minigrad.for_torch.SGD" in run.stdout
+    (found,) = json.loads((tmp_path / "out.json").read_text())["findings"]
+    expected = {
+        "code": "momentum-drift",
+        "level": "warning",
+        "parameter": "head.weight",
+        "elements": "[500:, :]",
+        "step": 6,
+        "distance": pytest.approx(0.1 * 1.9375 * (0.5 + 0.25 + 0.125), rel=1e-4),
+        "fix": "opt.freeze(net.head.weight[500:, :])",
+    }
+    assert {key: found[key] for key in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("ending", "status", "complaint"),
+    [("1 / 0", 1, "ZeroDivisionError"), ("sys.exit(3)", 3, ""), ("nn.LSTM(2, 2)", 1, "LSTM")],
+)
+def test_it_still_reports_when_the_script_ends_badly(tmp_path, ending, status, complaint):
+    run = why(tmp_path, LEAK + ending, "--json", "out.json")
+    assert run.returncode == status and complaint in run.stderr
+    assert "opt.freeze(net.head.weight[500:, :])" in run.stdout
+    assert ("minigrad why --engine torch 'my script.py'" in run.stdout) == ("LSTM" in ending)
+    assert len(json.loads((tmp_path / "out.json").read_text())["findings"]) == 1
+
+
+def test_a_script_that_trains_nothing(tmp_path):
+    run = why(tmp_path, "print('hello')", "--json", "out.json")
+    assert run.returncode == 0 and "Saw no optimizer step: no warnings." in run.stdout
+    assert json.loads((tmp_path / "out.json").read_text()) == {"findings": []}
+
+
+@pytest.mark.parametrize("file", ["missing/out.json", ".", "my script.py"])
+def test_an_unwritable_json_file_is_refused_before_the_script_runs(tmp_path, file):
+    run = why(tmp_path, "print('hello')", "--json", file)
+    assert (run.returncode, run.stdout) == (2, "") and "can't write" in run.stderr
