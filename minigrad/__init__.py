@@ -12,7 +12,7 @@ from math import e, inf, nan, pi
 from types import ModuleType as _ModuleType
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from minigrad import autograd, linalg
+from minigrad import autograd, linalg, nn, optim, utils
 from minigrad.autograd.grad_mode import (
     enable_grad,
     inference_mode,
@@ -55,13 +55,28 @@ from minigrad.base.errors import missing as _missing
 from minigrad.base.size import Size, broadcast_shapes
 from minigrad.base.threads import get_num_threads, set_num_threads
 from minigrad.compat import *
+from minigrad.nn.functional import (
+    avg_pool1d,
+    conv1d,
+    conv2d,
+    conv_transpose1d,
+    conv_transpose2d,
+    cosine_similarity,
+    layer_norm,
+    max_pool1d,
+    max_pool2d,
+)
 from minigrad.ops.arithmetic import *
 from minigrad.ops.comparison import *
 from minigrad.ops.conversion import *
+from minigrad.ops.counting import *
+from minigrad.ops.diagonals import *
 from minigrad.ops.einsum import *
 from minigrad.ops.gathering import *
 from minigrad.ops.indexing import *
 from minigrad.ops.joining import *
+from minigrad.ops.matrices import *
+from minigrad.ops.norms import *
 from minigrad.ops.ordering import *
 from minigrad.ops.pointwise import *
 from minigrad.ops.products import *
@@ -71,8 +86,15 @@ from minigrad.ops.reductions import *
 from minigrad.ops.scans import *
 from minigrad.ops.selection import *
 from minigrad.ops.shape import *
+from minigrad.ops.special import *
+from minigrad.ops.splitting import *
+from minigrad.ops.statistics import *
+from minigrad.ops.strided import *
+from minigrad.ops.trigonometry import *
 from minigrad.tensors import random
 from minigrad.tensors.creation import *
+from minigrad.tensors.creation import inclusive_range as range
+from minigrad.tensors.functions import *
 from minigrad.tensors.legacy import (
     BoolTensor,
     ByteTensor,
@@ -90,7 +112,7 @@ from minigrad.tensors.serialization import load, save
 from minigrad.tensors.tensor import Tensor, is_tensor
 
 if _TYPE_CHECKING:
-    from minigrad import explain, for_torch, nn, optim, utils
+    from minigrad import explain, for_torch
 
 __version__ = "0.1.0"
 
@@ -99,31 +121,19 @@ long, int, short = int64, int32, int16
 cfloat, cdouble = complex64, complex128
 newaxis = None
 
-# The methods that torch also offers as functions.
-numel, detach = Tensor.numel, Tensor.detach
-is_floating_point, is_complex = Tensor.is_floating_point, Tensor.is_complex
-fill_, zero_, nan_to_num_ = Tensor.fill_, Tensor.zero_, Tensor.nan_to_num_
-abs_, neg_, square_, sqrt_, rsqrt_ = (
-    Tensor.abs_,
-    Tensor.neg_,
-    Tensor.square_,
-    Tensor.sqrt_,
-    Tensor.rsqrt_,
-)
-exp_, expm1_, reciprocal_, erf_ = Tensor.exp_, Tensor.expm1_, Tensor.reciprocal_, Tensor.erf_
-log_, log1p_, log2_, log10_ = Tensor.log_, Tensor.log1p_, Tensor.log2_, Tensor.log10_
-sin_, cos_, tan_, tanh_ = Tensor.sin_, Tensor.cos_, Tensor.tan_, Tensor.tanh_
-floor_, ceil_, round_, clamp_ = Tensor.floor_, Tensor.ceil_, Tensor.round_, Tensor.clamp_
-sigmoid_, relu_ = Tensor.sigmoid_, Tensor.relu_
-
 _sys.modules["minigrad.random"] = random
 
-_LAYERS = ("base", "compat", "ops", "tensors", "updates")  # the source's folders, not for import
-__all__ = [name for name in dir() if not name.startswith("_") and name not in _LAYERS]
+# Importing from a folder makes it an attribute here, but these are not part of the interface.
+_INTERNAL = ("base", "compat", "ops", "tensors", "updates")
+__all__ = [name for name in dir() if not name.startswith("_") and name not in _INTERNAL]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__", "explain"]
 
 
 def __getattr__(name: str) -> _ModuleType:
     # These two load rich and torch, so they wait until they are asked for.
-    if name in ("explain", "for_torch", "nn", "optim", "utils"):
+    if name in ("explain", "for_torch"):
         return _importlib.import_module(f"minigrad.{name}")
     raise _missing("torch", name)

@@ -4,7 +4,7 @@ import numpy as np
 
 from minigrad.autograd.tensor_base import wrap
 from minigrad.base.errors import warn
-from minigrad.ops.layer_checks import require_tensors, type_name
+from minigrad.ops.checks import require_tensors, type_name
 from minigrad.tensors.random import keep_mask
 from minigrad.tensors.tensor import Tensor
 

@@ -18,8 +18,8 @@ from minigrad.base import dtypes
 from minigrad.base.errors import warn
 from minigrad.ops import pointwise, scans
 from minigrad.ops.arguments import number
+from minigrad.ops.checks import require_float, require_tensors
 from minigrad.ops.fast.small import shortcut
-from minigrad.ops.layer_checks import require_float, require_tensors
 from minigrad.ops.pointwise import ERF, EXP, KEEP_WHERE, SIGMOID, TANH
 from minigrad.ops.promotion import Pointwise
 from minigrad.ops.selection import CLAMP, choose

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
@@ -10,18 +11,26 @@ import numpy as np
 
 from minigrad.autograd.tensor_base import TensorBase
 from minigrad.autograd.writes import store
-from minigrad.base.dtypes import dtype_of
+from minigrad.base.errors import unsupported, warn
+from minigrad.ops.checks import not_a_tensor
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_NUMPY_SPELLINGS = {"axis": "dim", "keepdims": "keepdim"}
+_NUMPY_SPELLINGS = {
+    "axis": "dim",
+    "keepdims": "keepdim",
+    "x": "input",
+    "a": "input",
+    "x1": "input",
+    "x2": "other",
+}
 
 
 def torch_api(function: F) -> F:
-    """Let a function take `out=`, `axis=` and `keepdims=`, and say so if it gets a non-tensor."""
+    """Let a function take `out=` and NumPy's keywords, and say so if it gets a non-tensor."""
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -32,43 +41,54 @@ def torch_api(function: F) -> F:
             kwargs = {_NUMPY_SPELLINGS.get(name, name): value for name, value in kwargs.items()}
             return store(out, function(*args, **kwargs))
         except AttributeError as error:
-            if error.name != "_array":
+            if error.name != "_array":  # which every function reads from its tensors
                 raise
-            raise TypeError(
-                f"{function.__name__}(): argument must be Tensor, not {type(error.obj).__name__}. "
-                "Convert it with torch.tensor(...)."
-            ) from None
+            argument = _describe(error.obj, function, args, kwargs)
+            raise not_a_tensor(function.__name__, argument, error.obj) from None
 
     return cast(F, call)
 
 
-def number(value: Any) -> Any:
-    """A Python number, from one or from a NumPy scalar or one-element tensor."""
-    if isinstance(value, TensorBase):
+def _describe(value: Any, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
+    """Which argument `value` is, such as "'input' (position 1)"."""
+    given = dict(zip(inspect.signature(function).parameters, args)) | kwargs
+    for position, (name, argument) in enumerate(given.items(), 1):
+        if argument is value:
+            return f"'{name}' (position {position})"
+    return "in the list"
+
+
+def formerly_positional(*names: str) -> Callable[[F], F]:
+    """Accept the order that old optimizers use: `p.add_(-lr, g)` for `p.add_(g, alpha=-lr)`."""
+
+    def decorate(function: F) -> F:
+        @functools.wraps(function)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            extra = len(args) - function.__code__.co_argcount
+            if not 0 < extra <= len(names):
+                return function(*args, **kwargs)
+            warn(f"This overload of {function.__name__} is deprecated: write {names[0]}=... last.")
+            if not isinstance(args[0], TensorBase):  # addmm(beta, input, alpha, mat1, mat2)
+                args = (args[1], args[0], *args[2:])
+            factors = dict(zip(names, args[1 : 1 + extra]))
+            return function(args[0], *args[1 + extra :], **factors, **kwargs)
+
+        return cast(F, call)
+
+    return decorate
+
+
+def number(value: Any, name: str = "value") -> Any:
+    """A Python number, from one or from a NumPy scalar or a 0-d tensor outside the graph."""
+    if isinstance(value, TensorBase) and value._array.ndim == 0 and not value.requires_grad:
         return value._array.item()
     if isinstance(value, np.generic):
-        return value.item()
+        value = value.item()
+    if isinstance(value, complex):
+        raise unsupported("complex tensors")
     if not isinstance(value, int | float):
-        raise TypeError(f"argument must be Number, not {type(value).__name__}")
+        raise TypeError(f"argument '{name}' must be Number, not {type(value).__name__}")
     return value
-
-
-def require_floats(name: str, input: Tensor) -> None:
-    if input._array.dtype.kind != "f":
-        raise RuntimeError(
-            f"{name} needs a floating point tensor, and got {dtype_of(input._array.dtype)}. "
-            "Call float() on it first."
-        )
-
-
-def require_same_dtype(name: str, *tensors: Tensor) -> None:
-    first = tensors[0]._array.dtype
-    for tensor in tensors:
-        if tensor._array.dtype != first:
-            raise RuntimeError(
-                f"{name}: the tensors must have the same dtype, but got {first} and "
-                f"{tensor._array.dtype}. Data from NumPy is usually float64: call float() on it."
-            )
 
 
 class ValuesAndIndices(NamedTuple):
@@ -82,4 +102,5 @@ class ValuesAndIndices(NamedTuple):
 
 @functools.cache
 def return_type(name: str) -> type[ValuesAndIndices]:
+    """The tuple that `name` returns. It is pickled as a plain one."""
     return type(name, (ValuesAndIndices,), {"__reduce__": lambda self: (tuple, (tuple(self),))})

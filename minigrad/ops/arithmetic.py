@@ -8,7 +8,8 @@ import numpy as np
 
 from minigrad.autograd.op import no_slope
 from minigrad.autograd.tensor_base import TensorBase, array_of
-from minigrad.ops.arguments import number, require_floats, require_same_dtype, torch_api
+from minigrad.ops.arguments import formerly_positional, number, torch_api
+from minigrad.ops.checks import also_save, require_dtype, require_float, require_tensors
 from minigrad.ops.pointwise import LOG, TRUNC, reciprocal
 from minigrad.ops.promotion import Pointwise, promote
 from minigrad.ops.selection import choose
@@ -57,11 +58,12 @@ def _scaled(op: Pointwise, input: Operand, other: Operand, alpha: float) -> Tens
 
 
 @torch_api
+@formerly_positional("alpha")
 def add(input: Operand, other: Operand, *, alpha: float = 1) -> Tensor:
     """`input + alpha * other`."""
     if alpha == 1:
         return ADD.apply(input, other)
-    return _scaled(ADD_SCALED, input, other, number(alpha))
+    return _scaled(ADD_SCALED, input, other, number(alpha, "alpha"))
 
 
 def _refuse_bools(*operands: Any) -> None:
@@ -76,18 +78,19 @@ def _refuse_bools(*operands: Any) -> None:
 
 
 @torch_api
+@formerly_positional("alpha")
 def sub(input: Operand, other: Operand, *, alpha: float = 1) -> Tensor:
     """`input - alpha * other`."""
     _refuse_bools(input, other)
     if alpha == 1:
         return SUB.apply(input, other)
-    return _scaled(SUB_SCALED, input, other, -number(alpha))
+    return _scaled(SUB_SCALED, input, other, -number(alpha, "alpha"))
 
 
 @torch_api
 def rsub(input: Tensor, other: Operand, *, alpha: float = 1) -> Tensor:
     """`other - alpha * input`."""
-    if alpha != 1 or isinstance(other, TensorBase | np.ndarray):
+    if alpha != 1 or isinstance(other, TensorBase):
         return sub(other, input, alpha=alpha)
     _refuse_bools(input, other)
     input, other = promote([input, other])
@@ -124,10 +127,11 @@ def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> 
         raise RuntimeError(
             f"div expected rounding_mode to be None, 'trunc' or 'floor', not {rounding_mode!r}"
         )
-    return DIV_ROUNDED.apply(input, other, mode=rounding_mode)
+    return also_save(DIV_ROUNDED.apply(input, other, mode=rounding_mode), a=input, b=other)
 
 
 def rdiv(input: Tensor, other: Operand) -> Tensor:
+    """`other / input`, rounded as torch rounds it."""
     return mul(reciprocal(input), other)
 
 
@@ -150,6 +154,8 @@ FMOD = Pointwise("FmodBackward1", _modulo, a=lambda g: g, b=lambda g, a, b: -g *
 @torch_api
 def remainder(input: Operand, other: Operand) -> Tensor:
     """`input % other`, with the sign of `other`, as in Python."""
+    if not isinstance(input, TensorBase):
+        require_tensors("remainder", other=other)
     op = REMAINDER if isinstance(other, TensorBase) else REMAINDER_BY_NUMBER
     return op.apply(input, other, ufunc=np.remainder)
 
@@ -194,7 +200,8 @@ POW_OF_NUMBER = Pointwise(
 def pow(input: Operand, exponent: Operand) -> Tensor:
     """`input ** exponent`."""
     base, power = promote([input, exponent])
-    if not isinstance(base, TensorBase):
+    if not isinstance(input, TensorBase):
+        require_tensors("pow", exponent=exponent)
         return POW_OF_NUMBER(power, base=base)
     if isinstance(power, TensorBase):
         return POW.apply(base, power)
@@ -223,8 +230,7 @@ LERP_BY_NUMBER = Pointwise("LerpBackward0", LERP.kernel, a=LERP.formulas["a"], b
 @torch_api
 def lerp(input: Tensor, end: Tensor, weight: Operand) -> Tensor:
     """`input + weight * (end - input)`."""
-    require_floats("lerp", input)
-    require_same_dtype("lerp", input, end)
+    require_dtype(require_float("lerp", input), end)
     if isinstance(weight, TensorBase):
         return LERP.apply(input, end, weight)
     return LERP_BY_NUMBER.apply(input, end, w=number(weight))
@@ -247,6 +253,7 @@ ADDCDIV = Pointwise(
 
 
 @torch_api
+@formerly_positional("value")
 def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
     """`input + value * tensor1 * tensor2`."""
     operands = promote([input, tensor1, tensor2])
@@ -255,9 +262,11 @@ def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1
 
 
 @torch_api
+@formerly_positional("value")
 def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
     """`input + value * tensor1 / tensor2`."""
-    require_floats("addcdiv", tensor1 if tensor1._array.dtype.kind == "f" else tensor2)
+    if "f" not in (tensor1._array.dtype.kind, tensor2._array.dtype.kind):
+        raise RuntimeError("Integer division with addcdiv is no longer supported: call float().")
     return ADDCDIV.apply(input, tensor1, tensor2, value=number(value))
 
 

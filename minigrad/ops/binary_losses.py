@@ -9,7 +9,7 @@ import numpy as np
 from minigrad.autograd.op import Op
 from minigrad.base.size import broadcast_shapes, broadcasts_to
 from minigrad.ops.activations import LOG_SIGMOID
-from minigrad.ops.layer_checks import (
+from minigrad.ops.checks import (
     optional_tensors,
     refuse_gradients,
     require_float,

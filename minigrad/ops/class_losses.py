@@ -9,8 +9,7 @@ import numpy as np
 
 from minigrad.autograd.op import Op
 from minigrad.ops.arguments import number
-from minigrad.ops.fast.cross_entropy import try_cross_entropy
-from minigrad.ops.layer_checks import (
+from minigrad.ops.checks import (
     also_save,
     optional_tensors,
     refuse_gradients,
@@ -19,6 +18,7 @@ from minigrad.ops.layer_checks import (
     require_tensors,
     type_name,
 )
+from minigrad.ops.fast.cross_entropy import try_cross_entropy
 from minigrad.ops.losses import Legacy, read_reduction
 from minigrad.ops.nll import NLL, NLL_OF_IMAGES, Picks
 from minigrad.ops.scans import LOG_SOFTMAX

@@ -10,7 +10,9 @@ import numpy as np
 from minigrad.autograd.op import QUIET
 from minigrad.autograd.tensor_base import array_of, wrap
 from minigrad.base.size import broadcast_shapes
-from minigrad.ops.arguments import require_same_dtype, torch_api
+from minigrad.ops.arguments import torch_api
+from minigrad.ops.checks import require_tensors, type_name
+from minigrad.ops.layout import laid_out_like
 from minigrad.ops.promotion import promote
 
 if TYPE_CHECKING:
@@ -19,19 +21,28 @@ if TYPE_CHECKING:
 
 __all__ = [
     "allclose",
+    "argwhere",
     "bitwise_and",
+    "bitwise_left_shift",
     "bitwise_not",
     "bitwise_or",
+    "bitwise_right_shift",
     "bitwise_xor",
     "eq",
     "equal",
     "ge",
+    "greater",
+    "greater_equal",
     "gt",
     "isclose",
     "isfinite",
     "isinf",
     "isnan",
+    "isneginf",
+    "isposinf",
     "le",
+    "less",
+    "less_equal",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -39,29 +50,36 @@ __all__ = [
     "lt",
     "ne",
     "nonzero",
+    "not_equal",
 ]
 
 
-def _ask(question: Callable[..., Any], *arrays: Any) -> Tensor:
+def _ask(question: Callable[..., Any], *operands: Any) -> Tensor:
     try:
-        return wrap(np.asarray(QUIET.copy().run(question, *arrays)))
+        answer = QUIET.copy().run(question, *map(array_of, operands))
     except ValueError:
-        broadcast_shapes(*map(np.shape, arrays))
+        broadcast_shapes(*map(np.shape, operands))
         raise
+    return laid_out_like(operands[0], wrap(np.asarray(answer)))
 
 
-def _compare(question: Callable[..., Any], input: Operand, other: Operand) -> Tensor:
-    return _ask(question, *map(array_of, promote([input, other])))
+def _compare(question: Callable[..., Any], input: Tensor, other: Operand) -> Tensor:
+    require_tensors(question.__name__, input=input)
+    return _ask(question, *promote([input, other]))
+
+
+def _test(question: Callable[..., Any], *tensors: Tensor) -> Tensor:
+    return laid_out_like(tensors[0], _ask(question, *[tensor._array for tensor in tensors]))
 
 
 def _bitwise(question: Callable[..., Any], *operands: Operand) -> Tensor:
-    arrays = list(map(array_of, promote(operands)))
-    if np.result_type(*arrays).kind == "f":
+    promoted = promote(operands)
+    if np.result_type(*map(array_of, promoted)).kind == "f":
         raise NotImplementedError(
-            "&, |, ^ and ~ are not implemented for floats. They bind tighter than a comparison, "
-            "so write (a > 0) & (b > 0) with parentheses."
+            f"\"{question.__name__}\" not implemented for 'Float'. &, | and ^ bind tighter than "
+            "a comparison, so write (a > 0) & (b > 0) with parentheses."
         )
-    return _ask(question, *arrays)
+    return _ask(question, *promoted)
 
 
 @torch_api
@@ -103,43 +121,55 @@ def ge(input: Tensor, other: Operand) -> Tensor:
 @torch_api
 def isnan(input: Tensor) -> Tensor:
     """Which elements are NaN."""
-    return _ask(np.isnan, input._array)
+    return _test(np.isnan, input)
 
 
 @torch_api
 def isinf(input: Tensor) -> Tensor:
     """Which elements are infinite."""
-    return _ask(np.isinf, input._array)
+    return _test(np.isinf, input)
+
+
+@torch_api
+def isposinf(input: Tensor) -> Tensor:
+    """Which elements are `inf`."""
+    return _test(np.isposinf, input)
+
+
+@torch_api
+def isneginf(input: Tensor) -> Tensor:
+    """Which elements are `-inf`."""
+    return _test(np.isneginf, input)
 
 
 @torch_api
 def isfinite(input: Tensor) -> Tensor:
     """Which elements are neither NaN nor infinite."""
-    return _ask(np.isfinite, input._array)
+    return _test(np.isfinite, input)
 
 
 @torch_api
 def logical_and(input: Tensor, other: Tensor) -> Tensor:
     """True where both are nonzero."""
-    return _ask(np.logical_and, input._array, other._array)
+    return _test(np.logical_and, input, other)
 
 
 @torch_api
 def logical_or(input: Tensor, other: Tensor) -> Tensor:
     """True where either is nonzero."""
-    return _ask(np.logical_or, input._array, other._array)
+    return _test(np.logical_or, input, other)
 
 
 @torch_api
 def logical_xor(input: Tensor, other: Tensor) -> Tensor:
     """True where exactly one is nonzero."""
-    return _ask(np.logical_xor, input._array, other._array)
+    return _test(np.logical_xor, input, other)
 
 
 @torch_api
 def logical_not(input: Tensor) -> Tensor:
     """True where `input` is zero."""
-    return _ask(np.logical_not, input._array)
+    return _test(np.logical_not, input)
 
 
 @torch_api
@@ -163,7 +193,23 @@ def bitwise_xor(input: Tensor, other: Operand) -> Tensor:
 @torch_api
 def bitwise_not(input: Tensor) -> Tensor:
     """`~input`."""
-    return _bitwise(np.invert, input)
+    if input._array.dtype.kind == "f":
+        raise TypeError(
+            "~ (operator.invert) is only implemented on integer and Boolean-type tensors"
+        )
+    return _test(np.invert, input)
+
+
+@torch_api
+def bitwise_left_shift(input: Tensor, other: Operand) -> Tensor:
+    """`input << other`."""
+    return _bitwise(np.left_shift, input, other)
+
+
+@torch_api
+def bitwise_right_shift(input: Tensor, other: Operand) -> Tensor:
+    """`input >> other`."""
+    return _bitwise(np.right_shift, input, other)
 
 
 @torch_api
@@ -171,10 +217,13 @@ def isclose(
     input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Tensor:
     """Where `|input - other| <= atol + rtol * |other|`."""
-    require_same_dtype("isclose", input, other)
+    if input._array.dtype != other._array.dtype:
+        raise RuntimeError(
+            f"{type_name(input)} did not match {type_name(other)}: convert one of the two tensors."
+        )
     if rtol < 0 or atol < 0:
         raise RuntimeError(f"rtol and atol must be greater than or equal to zero: {rtol}, {atol}")
-    return _ask(lambda a, b: np.isclose(a, b, rtol, atol, equal_nan), input._array, other._array)
+    return _test(lambda a, b: np.isclose(a, b, rtol, atol, equal_nan), input, other)
 
 
 @torch_api
@@ -197,3 +246,12 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
     if as_tuple:
         return tuple(wrap(np.array(column)) for column in np.atleast_1d(input._array).nonzero())
     return wrap(np.argwhere(input._array))
+
+
+@torch_api
+def argwhere(input: Tensor) -> Tensor:
+    """`nonzero`, under NumPy's name."""
+    return nonzero(input)
+
+
+greater, greater_equal, less, less_equal, not_equal = gt, ge, lt, le, ne

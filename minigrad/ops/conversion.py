@@ -14,6 +14,7 @@ from minigrad.base.device import channels_last, check_device, contiguous_format,
 from minigrad.base.device import device as Device
 from minigrad.base.size import broadcast_shapes, broadcasts_to
 from minigrad.ops.arguments import number, torch_api
+from minigrad.ops.layout import CHANNELS_LAST, copy_of
 from minigrad.ops.promotion import Pointwise
 
 if TYPE_CHECKING:
@@ -21,41 +22,24 @@ if TYPE_CHECKING:
 
 __all__ = ["clone"]
 
-_TO_CHANNELS_LAST, _FROM_CHANNELS_LAST = (0, 2, 3, 1), (0, 3, 1, 2)
-
-
-def _copy(x: np.ndarray, dtype: np.dtype, layout: Any) -> np.ndarray:
-    if layout is channels_last:
-        return x.transpose(_TO_CHANNELS_LAST).astype(dtype, "C").transpose(_FROM_CHANNELS_LAST)
-    return x.astype(dtype, "C" if layout is contiguous_format or 0 in x.strides else "K")
-
-
-CLONE = Pointwise("CloneBackward0", _copy, x=lambda g: g)
+CLONE = Pointwise("CloneBackward0", copy_of, x=lambda g: g)
 TO = CLONE.named("ToCopyBackward0")
 FILL = Pointwise("FillBackward2", lambda old, value, out: out.fill(value), old=no_slope)
 FILL_WITH_TENSOR = COPY.named("FillBackward3")
 ZERO = FILL.named("ZeroBackward0")
 
 
-def _checked_format(input: Tensor, memory_format: Any) -> Any:
-    if memory_format not in (None, preserve_format, contiguous_format, channels_last):
-        raise TypeError(f"argument 'memory_format' must be a memory format, not {memory_format!r}")
-    if memory_format is channels_last and input._array.ndim != 4:
-        raise RuntimeError("required rank 4 tensor to use channels_last format")
-    return memory_format
-
-
 @torch_api
 def clone(input: Tensor, *, memory_format: Any = None) -> Tensor:
     """A copy in new memory. Unlike `detach()`, it stays in the graph."""
-    return CLONE(input, dtype=input._array.dtype, layout=_checked_format(input, memory_format))
+    return CLONE(input, dtype=input._array.dtype, memory_format=memory_format)
 
 
 def is_contiguous(input: Tensor, memory_format: Any = contiguous_format) -> bool:
     """Whether the elements lie in memory in reading order, without gaps."""
     array = input._array
     if memory_format is channels_last:
-        return array.ndim == 4 and array.transpose(_TO_CHANNELS_LAST).flags.c_contiguous
+        return array.ndim == 4 and array.transpose(CHANNELS_LAST).flags.c_contiguous
     return array.flags.c_contiguous
 
 
@@ -90,11 +74,11 @@ def to(
             dtype = argument
     check_device(device)
     target = input._array.dtype if dtype is None else dtypes.to_numpy(dtype)
-    layout = _checked_format(input, memory_format)
-    laid_out = layout in (None, preserve_format) or is_contiguous(input, layout)
+    laid_out = memory_format in (None, preserve_format) or is_contiguous(input, memory_format)
     if target == input._array.dtype and laid_out and not copy:
         return input
-    return TO(input if target.kind == "f" else input.detach(), dtype=target, layout=layout)
+    source = input if target.kind == "f" else input.detach()
+    return TO(source, dtype=target, memory_format=memory_format)
 
 
 def type_as(input: Tensor, other: Tensor) -> Tensor:
@@ -103,18 +87,18 @@ def type_as(input: Tensor, other: Tensor) -> Tensor:
 
 
 @torch_api
-def copy_(input: Tensor, src: Tensor | float, non_blocking: bool = False) -> Tensor:
-    """Overwrite this tensor with `src`, broadcasting and casting it."""
+def copy_(input: Tensor, other: Tensor | float, non_blocking: bool = False) -> Tensor:
+    """Overwrite this tensor with `other`, broadcasting and casting it."""
     shape = input._array.shape
-    if isinstance(src, int | float):
-        return fill_(input, src)
-    if not broadcasts_to(src._array.shape, shape):
+    if isinstance(other, int | float):
+        return fill_(input, other)
+    if not broadcasts_to(other._array.shape, shape):
         raise RuntimeError(
             f"output with shape {list(shape)} doesn't match the broadcast shape "
-            f"{list(broadcast_shapes(shape, src._array.shape))}"
+            f"{list(broadcast_shapes(shape, other._array.shape))}"
         )
-    check_overlap(input, [src])
-    return overwrite(COPY, input, src)
+    check_overlap(input, [other])
+    return overwrite(COPY, input, other)
 
 
 def fitted(value: Any, dtype: np.dtype) -> np.ndarray:

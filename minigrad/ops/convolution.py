@@ -19,8 +19,8 @@ import numpy as np
 from minigrad.autograd.op import Op
 from minigrad.base.errors import warn
 from minigrad.base.size import Shape
+from minigrad.ops.checks import c_name, optional_tensors, require_dtype, require_tensors
 from minigrad.ops.fast.sliding import fold, unfold
-from minigrad.ops.layer_checks import c_name, optional_tensors, require_dtype, require_tensors
 from minigrad.ops.padding import pad
 from minigrad.ops.sliding import Sizes, Sliding, per_axis, reach, slide
 

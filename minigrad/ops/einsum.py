@@ -27,7 +27,10 @@ def _labels(term: str, ndim: int | None, widest: int = 0) -> list[Label]:
     before, dots, after = term.partition("...")
     hidden = widest * bool(dots) if ndim is None else ndim - len(before + after)
     if hidden < 0 or (hidden and not dots):
-        raise RuntimeError(f"einsum(): the subscripts '{term}' do not match {ndim} dimensions")
+        raise RuntimeError(
+            f"einsum(): the number of subscripts in the equation ('{term}') does not match the "
+            f"number of dimensions ({ndim})"
+        )
     return [*before, *range(-hidden, 0), *after]
 
 
@@ -98,12 +101,18 @@ def einsum(*args: Any) -> Tensor:
 
     order = list(dict.fromkeys(output + used))
     result, *rest = factors = [_line_up(x, own, order) for x, own in zip(operands, inputs)]
+    for label, sizes in zip(order, zip(*(x.shape for x in factors))):
+        if len(set(sizes) - {1}) > 1:
+            raise RuntimeError(
+                f"einsum(): subscript {label if isinstance(label, str) else '...'} has size "
+                f"{max(sizes)} in one operand, which does not broadcast with the others: {sizes}"
+            )
     shape = broadcast_shapes(*(x.shape for x in factors))[: len(output)]
     summed = range(len(output), len(order))
     while rest:
         other = rest.pop(0)
         shared = [dim for dim in summed if result.shape[dim] != 1 and other.shape[dim] != 1]
         result = _contract(result, other, [d for d in shared if all(x.shape[d] == 1 for x in rest)])
-    if any(result.shape[dim] != 1 for dim in summed):
-        return result.sum(list(summed), dtype=result.dtype)
+    if summed and (len(factors) == 1 or any(result.shape[dim] != 1 for dim in summed)):
+        return result.sum(list(summed))
     return result.view(shape) if summed else result

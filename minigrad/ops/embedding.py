@@ -10,7 +10,7 @@ from minigrad.autograd.op import Op
 from minigrad.autograd.tensor_base import wrap
 from minigrad.autograd.writes import increment_version
 from minigrad.base.errors import unsupported
-from minigrad.ops.layer_checks import require_tensors, type_name
+from minigrad.ops.checks import require_tensors, type_name
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor

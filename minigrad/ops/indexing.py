@@ -19,6 +19,7 @@ from minigrad.autograd.writes import overwrite
 from minigrad.base.errors import warn
 from minigrad.base.size import broadcasts_to, wrap_dim
 from minigrad.ops.arguments import number, torch_api
+from minigrad.ops.checks import class_name
 from minigrad.ops.conversion import clone, copy_, fill_, fitted
 from minigrad.ops.promotion import cast
 from minigrad.ops.shape import ALIAS, expand, unsqueeze, view
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 __all__ = ["index_put", "narrow", "select"]
 
 EVERYTHING = slice(None)
+_MAKES_A_TUPLE = (TensorBase, Sequence, np.ndarray, slice, type(...), type(None))
 
 SLICE = ViewOp("SliceBackward0", INDEX.kernel, **INDEX.formulas)
 SELECT = SLICE.named("SelectBackward0")
@@ -58,12 +60,17 @@ def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     """The view of `length` entries of `dim`, from `start` on."""
     if not input._array.ndim:
         raise RuntimeError("narrow() cannot be applied to a 0-dim tensor.")
-    dim, start = wrap_dim(dim, input._array.ndim), operator.index(start)
+    dim = wrap_dim(dim, input._array.ndim)
+    start, length = operator.index(start), operator.index(length)
     size = input._array.shape[dim]
     if not -size <= start <= size:
-        raise IndexError(f"start out of range: {start}, in a dimension of size {size}")
+        raise IndexError(
+            f"start out of range (expected to be in range of [{-size}, {size}], but got {start})"
+        )
     start += size if start < 0 else 0
-    if length < 0 or start + length > size:
+    if length < 0:
+        raise RuntimeError(f"narrow(): length must be non-negative, but is {length}")
+    if start + length > size:
         raise RuntimeError(f"start ({start}) + length ({length}) exceeds dimension size ({size}).")
     return SLICE(input, key=along(dim, slice(start, start + length)))
 
@@ -77,8 +84,8 @@ def _read_item(item: Any) -> Any:
     if not isinstance(item, TensorBase):
         if isinstance(item, str) or not isinstance(item, Sequence | np.ndarray):
             raise IndexError(
-                "only integers, slices, ellipsis, None and long or bool tensors are valid indices "
-                f"(got {type(item).__name__})"
+                "only integers, slices (`:`), ellipsis (`...`), None and long or bool tensors are "
+                f"valid indices (got {type(item).__name__})"
             )
         array = np.array(item)
         whole = isinstance(item, Sequence) and array.dtype.kind == "f"  # as [] is
@@ -100,9 +107,9 @@ def _width(item: Any) -> int:
 
 def _apply_views(x: Tensor, index: Any) -> tuple[Tensor, list[Any]]:
     """Apply the entries that give views. Return what is left: tensors, and full slices."""
-    nested = isinstance(index, list) and len(index) < 32
-    if nested and any(item is None or isinstance(item, _MAKES_A_TUPLE) for item in index):
-        index = tuple(index)  # an old NumPy habit that torch keeps
+    short_list = isinstance(index, list) and len(index) < 32
+    if short_list and any(isinstance(item, _MAKES_A_TUPLE) for item in index):
+        index = tuple(index)  # x[[rows, columns]]: an old NumPy habit that torch keeps
     items = [_read_item(item) for item in (index if isinstance(index, tuple) else [index])]
     spare = x._array.ndim - sum(map(_width, items))
     if spare < 0:
@@ -130,9 +137,6 @@ def _apply_views(x: Tensor, index: Any) -> tuple[Tensor, list[Any]]:
     return x, left if any(item is not EVERYTHING for item in left) else []
 
 
-_MAKES_A_TUPLE = (TensorBase, Sequence, np.ndarray, slice, type(...))
-
-
 def _slice(x: Tensor, dim: int, part: slice, skip_if_whole: bool) -> Tensor:
     size = x._array.shape[dim]
     start, stop, step = part.indices(size)
@@ -146,8 +150,8 @@ def _slice(x: Tensor, dim: int, part: slice, skip_if_whole: bool) -> Tensor:
 def _check_mask(mask: np.ndarray, shape: tuple[int, ...], dim: int) -> None:
     if mask.dtype.kind == "b" and mask.shape != shape[dim : dim + mask.ndim]:
         raise IndexError(
-            f"The shape of the mask {list(mask.shape)} does not match the shape of the indexed "
-            f"tensor {list(shape)} from dimension {dim} on"
+            f"The shape of the mask {list(mask.shape)} at index 0 does not match the shape of the "
+            f"indexed tensor {list(shape)} at index {dim}"
         )
 
 
@@ -158,10 +162,12 @@ def _pick(x: Tensor, items: Sequence[Any]) -> tuple[Tensor, Key, list[Tensor]]:
     try:
         return INDEX(x, *tensors, key=key), key, tensors
     except IndexError as error:
-        raise IndexError(str(error).replace("axis", "dimension")) from None
+        message = str(error).replace("axis", "dimension").replace("arrays", "tensors")
+        raise IndexError(message) from None
 
 
 def getitem(input: Tensor, index: Any) -> Tensor:
+    """`input[index]`: a view, unless the index holds a tensor or a list."""
     if type(index) is int:
         return select(input, 0, index)
     part, left = _apply_views(input, index)
@@ -171,14 +177,17 @@ def getitem(input: Tensor, index: Any) -> Tensor:
 
 
 def setitem(input: Tensor, index: Any, value: Tensor | float) -> None:
+    """`input[index] = value`."""
     if not isinstance(value, TensorBase | int | float | np.number | np.bool_):
         raise TypeError(
-            f"can't assign a {type(value).__name__} to a {input.type()}: every element holds a "
+            f"can't assign a {class_name(value)} to a {input.type()}: every element holds a "
             "number. Assign a number or a tensor. (To stop some elements from training, a "
             "gradient of None is not possible and zero is not enough: use optimizer.freeze.)"
         )
     part, left = _apply_views(input, index)
     if left:
+        if isinstance(value, TensorBase) and value._array.ndim == 0 and _is_one_mask(left):
+            value = cast(value, part._array.dtype)  # torch treats this as masked_fill_
         _put(part, left, value, accumulate=False)
     elif not isinstance(value, TensorBase):
         fill_(part, number(value))
@@ -187,6 +196,10 @@ def setitem(input: Tensor, index: Any, value: Tensor | float) -> None:
     else:
         value = _without_leading_ones(value, part._array.ndim)
         copy_(part, value if value.shape == part.shape else expand(value, part.shape))
+
+
+def _is_one_mask(items: Sequence[Any]) -> bool:
+    return [item._array.dtype.kind for item in items if item is not EVERYTHING] == ["b"]
 
 
 def _without_leading_ones(value: Tensor, ndim: int) -> Tensor:

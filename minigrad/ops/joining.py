@@ -1,32 +1,38 @@
-"""Joining tensors and splitting them: the operations with any number of inputs or outputs.
-
-An Op has fixed inputs and one output, so these two nodes are written by hand.
-"""
+"""Joining tensors. An Op has a fixed number of inputs, so this node is written by hand."""
 
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from minigrad.autograd.elements import Key
 from minigrad.autograd.node import Edge, Grad, Node
 from minigrad.autograd.op import link
-from minigrad.autograd.tensor_base import TensorBase, array_of, gradient_edge, is_recorded, wrap
-from minigrad.autograd.views import ONE_OF_MANY, mark_view
-from minigrad.base.size import as_shape, wrap_dim
+from minigrad.autograd.tensor_base import TensorBase, gradient_edge, is_recorded, wrap
+from minigrad.base.size import wrap_dim
 from minigrad.ops.arguments import torch_api
+from minigrad.ops.checks import class_name
 from minigrad.ops.indexing import along
 from minigrad.ops.promotion import common_dtype
-from minigrad.ops.shape import reshape
+from minigrad.ops.shape import at_least, reshape
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
 
-__all__ = ["cat", "chunk", "concat", "concatenate", "hstack", "split", "stack", "unbind", "vstack"]
+__all__ = [
+    "cat",
+    "column_stack",
+    "concat",
+    "concatenate",
+    "dstack",
+    "hstack",
+    "row_stack",
+    "stack",
+    "vstack",
+]
 
 
 class CatBackward0(Node):
@@ -39,16 +45,21 @@ class CatBackward0(Node):
     def backward(self, grads: list[Grad], edges: Sequence[Edge], create_graph: bool) -> list[Grad]:
         (g,) = grads
         return [
-            None if g is None or target is None else g.reshape(-1)[:0] if part is None else g[part]
-            for part, (target, _) in zip(self.parts, edges)
+            None if g is None or target is None else _part(g, key)
+            for key, (target, _) in zip(self.parts, edges)
         ]
+
+
+def _part(g: Grad, key: Key | None) -> Grad:
+    return g.reshape(-1)[:0] if key is None else g[key]  # None stands for `tensor([])`
 
 
 class StackBackward0(CatBackward0):
     pass
 
 
-def _consecutive(dim: int, sizes: Sequence[int]) -> list[Key]:
+def consecutive(dim: int, sizes: Sequence[int]) -> list[Key]:
+    """The NumPy index of each piece, when pieces of these sizes lie end to end along `dim`."""
     ends = itertools.accumulate(sizes)
     return [along(dim, slice(end - size, end)) for size, end in zip(sizes, ends)]
 
@@ -56,11 +67,19 @@ def _consecutive(dim: int, sizes: Sequence[int]) -> list[Key]:
 def _arrays(name: str, tensors: Sequence[Tensor]) -> list[np.ndarray]:
     if not isinstance(tensors, tuple | list):
         raise TypeError(
-            f"{name}(): argument 'tensors' must be tuple of Tensors, not {type(tensors).__name__}"
+            f"{name}(): argument 'tensors' (position 1) must be tuple of Tensors, not "
+            f"{type(tensors).__name__}. Pass them in one list: {name}([a, b])."
         )
+    if not tensors and name == "cat":
+        raise ValueError("cat(): expected a non-empty list of Tensors")
     if not tensors:
-        error = ValueError if name == "cat" else RuntimeError
-        raise error(f"{name} expects a non-empty list of Tensors")
+        raise RuntimeError("stack expects a non-empty TensorList")
+    for position, tensor in enumerate(tensors):
+        if not isinstance(tensor, TensorBase):
+            raise TypeError(
+                f"expected Tensor as element {position} in argument 0, but got "
+                f"{class_name(tensor)}. Convert it with torch.tensor(...)."
+            )
     return [tensor._array for tensor in tensors]
 
 
@@ -68,8 +87,10 @@ def _arrays(name: str, tensors: Sequence[Tensor]) -> list[np.ndarray]:
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """Join tensors along a dimension that they already have."""
     arrays = _arrays("cat", tensors)
-    if any(array.ndim == 0 for array in arrays):
-        raise RuntimeError("a zero-dimensional tensor cannot be concatenated: use stack.")
+    for position in (i for i, array in enumerate(arrays) if array.ndim == 0):
+        raise RuntimeError(
+            f"zero-dimensional tensor (at position {position}) cannot be concatenated: use stack."
+        )
     # `tensor([])` fits with any shape, so that a loop can start from it.
     joined = [array for array in arrays if array.shape != (0,)]
     first = joined[0].shape if joined else (0,)
@@ -87,7 +108,7 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     array = np.concatenate(joined or arrays, dim, dtype=common_dtype(tensors), casting="unsafe")
     result = wrap(np.ascontiguousarray(array))
     if is_recorded(tensors):
-        parts = iter(_consecutive(dim, [array.shape[dim] for array in joined]))
+        parts = iter(consecutive(dim, [array.shape[dim] for array in joined]))
         own = [None if array.shape == (0,) else next(parts) for array in arrays]
         link(CatBackward0(tensors, own), [result])
     return result
@@ -114,100 +135,29 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     return result
 
 
-def _at_least(ndim: int, tensors: Sequence[Tensor]) -> list[Tensor]:
-    return [
-        x if x._array.ndim >= ndim else reshape(x, (1,) * (ndim - x.ndim) + x.shape)
-        for x in tensors
-    ]
-
-
 @torch_api
 def vstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors as rows."""
-    return cat(_at_least(2, tensors), 0)
+    return cat([at_least(2, x) for x in tensors], 0)
 
 
 @torch_api
 def hstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors side by side."""
-    tensors = _at_least(1, tensors)
+    tensors = [at_least(1, x) for x in tensors]
     return cat(tensors, 1 if tensors and tensors[0].ndim > 1 else 0)
 
 
-class SplitBackward0(Node):
-    """Joins the gradients of the pieces, with zeros for those that were not used."""
-
-    stacks = False
-
-    def __init__(self, input: Tensor, dim: int) -> None:
-        super().__init__((gradient_edge(input),))
-        self.dim = dim
-
-    def backward(self, grads: list[Grad], edges: Sequence[Edge], create_graph: bool) -> list[Grad]:
-        pieces = [np.zeros(*output) if g is None else g for g, output in zip(grads, self.outputs)]
-        pieces = [g if isinstance(g, TensorBase) else wrap(np.asarray(g)) for g in pieces]
-        whole = (stack if self.stacks else cat)(pieces, self.dim)
-        return [whole if create_graph else array_of(whole)]
-
-
-class SplitWithSizesBackward0(SplitBackward0):
-    pass
-
-
-class UnbindBackward0(SplitBackward0):
-    stacks = True
-
-
-def _pieces(
-    node_type: type[SplitBackward0], input: Tensor, dim: int, parts: Sequence[Key]
-) -> tuple[Tensor, ...]:
-    pieces = tuple(wrap(input._array[part]) for part in parts)
-    for piece in pieces:
-        mark_view(piece, input, ONE_OF_MANY)
-    if is_recorded([input]):
-        link(node_type(input, dim), pieces)
-    return pieces
-
-
-def _dim_and_size(name: str, input: Tensor, dim: int) -> tuple[int, int]:
-    if not input._array.ndim:
-        raise RuntimeError(f"{name} expects at least a 1-dimensional tensor")
-    dim = wrap_dim(dim, input._array.ndim)
-    return dim, input._array.shape[dim]
+@torch_api
+def column_stack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join tensors side by side, with each vector as a column."""
+    return hstack([reshape(x, -1, 1) if x._array.ndim < 2 else x for x in tensors])
 
 
 @torch_api
-def split(
-    tensor: Tensor, split_size_or_sections: Any = None, dim: int = 0, *, split_size: Any = None
-) -> tuple[Tensor, ...]:
-    """Views of consecutive pieces: all of one size (the last may be less), or of listed sizes."""
-    dim, total = _dim_and_size("split", tensor, dim)
-    wanted = split_size if split_size_or_sections is None else split_size_or_sections
-    if isinstance(wanted, Sequence):
-        sizes = as_shape([wanted])
-        if sum(sizes) != total or min(sizes, default=0) < 0:
-            raise RuntimeError(f"split expects the sizes {list(sizes)} to sum exactly to {total}")
-        return _pieces(SplitWithSizesBackward0, tensor, dim, _consecutive(dim, sizes))
-    (size,) = as_shape([wanted])
-    if size < 0 or (size == 0 and total):
-        raise RuntimeError(f"split expects a positive split_size, but got {size}")
-    sizes = tuple(min(size, total - start) for start in range(0, total, size or 1)) or (0,)
-    return _pieces(SplitBackward0, tensor, dim, _consecutive(dim, sizes))
+def dstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join tensors in depth, the third dimension."""
+    return cat([at_least(2, x).unsqueeze(2) if x._array.ndim < 3 else x for x in tensors], 2)
 
 
-@torch_api
-def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
-    """Split into at most `chunks` views of one size; the last may be smaller."""
-    dim, total = _dim_and_size("chunk", input, dim)
-    if chunks <= 0:
-        raise RuntimeError(f"chunk expects `chunks` to be greater than 0, got: {chunks}")
-    return split(input, math.ceil(total / chunks) or [0] * chunks, dim)
-
-
-@torch_api
-def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
-    """The views at every index of `dim`."""
-    if not input._array.ndim:
-        raise IndexError(f"Dimension specified as {dim} but tensor has no dimensions")
-    dim, total = _dim_and_size("unbind", input, dim)
-    return _pieces(UnbindBackward0, input, dim, [along(dim, i) for i in range(total)])
+row_stack = vstack

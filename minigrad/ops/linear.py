@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+from minigrad.ops.checks import c_name, optional_tensors, require_tensors, type_name
 from minigrad.ops.fast.linear import try_linear
-from minigrad.ops.layer_checks import c_name, optional_tensors, require_tensors, type_name
 from minigrad.ops.products import addmm, matmul
 
 if TYPE_CHECKING:

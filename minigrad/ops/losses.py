@@ -14,7 +14,7 @@ from minigrad.autograd.op import Op
 from minigrad.autograd.tensor_base import TensorBase
 from minigrad.base.errors import warn
 from minigrad.base.size import broadcast_shapes
-from minigrad.ops.layer_checks import (
+from minigrad.ops.checks import (
     optional_tensors,
     require_float,
     require_tensors,

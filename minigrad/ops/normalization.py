@@ -15,7 +15,7 @@ from minigrad.autograd.op import QUIET, Op
 from minigrad.autograd.tensor_base import TensorBase, array_of, wrap
 from minigrad.autograd.writes import store
 from minigrad.base.size import Shape, as_shape, broadcast_shapes
-from minigrad.ops.layer_checks import (
+from minigrad.ops.checks import (
     also_save,
     optional_tensors,
     refuse_gradients,

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from minigrad.autograd.elements import INDEX
 from minigrad.autograd.op import Op
 from minigrad.autograd.tensor_base import TensorBase, wrap
-from minigrad.base.errors import unsupported
 from minigrad.base.size import Dims, Shape, wrap_dim
 from minigrad.ops.arguments import ValuesAndIndices, return_type, torch_api
 from minigrad.ops.gathering import key_along
 from minigrad.ops.indexing import along
+from minigrad.ops.layout import laid_out_like
 from minigrad.ops.reductions import reduced_dims, share_among_ties
 from minigrad.ops.selection import maximum, minimum
 
@@ -24,33 +24,36 @@ if TYPE_CHECKING:
 __all__ = [
     "amax",
     "amin",
+    "aminmax",
     "argmax",
     "argmin",
     "argsort",
-    "bincount",
+    "kthvalue",
     "max",
     "median",
     "min",
+    "mode",
     "sort",
     "topk",
-    "unique",
 ]
 
 AMAX = Op("AmaxBackward0", np.maximum.reduce, x=share_among_ties)
 AMIN = Op("AminBackward0", np.minimum.reduce, x=share_among_ties)
 MAX_ALL, MIN_ALL = AMAX.named("MaxBackward1"), AMIN.named("MinBackward1")
 # These find the indices first. Reading the values there is then plain indexing.
-_READ = {
-    name: INDEX.named(f"{name.title()}Backward{int(name == 'median')}")
-    for name in ("max", "min", "median", "sort", "topk")
-}
+MAX, MIN = INDEX.named("MaxBackward0"), INDEX.named("MinBackward0")
+SORT, STABLE_SORT = INDEX.named("SortBackward0"), INDEX.named("SortBackward1")
+TOPK, KTHVALUE = INDEX.named("TopkBackward0"), INDEX.named("KthvalueBackward0")
+MEDIAN, MODE = INDEX.named("MedianBackward1"), INDEX.named("ModeBackward0")
 
 
 def _nonempty_dims(input: Tensor, dim: Dims) -> Shape:
     """Nothing has no maximum."""
     dims, shape = reduced_dims(input, dim), input._array.shape
     if dim is None and 0 in shape:
-        raise RuntimeError("Expected reduction dim to be specified: the tensor has no elements.")
+        raise RuntimeError(
+            "Expected reduction dim to be specified for input.numel() == 0: the tensor is empty."
+        )
     for empty in (d for d in dims if shape[d] == 0):
         raise IndexError(f"Expected reduction dim {empty} to have non-zero size.")
     return dims
@@ -68,27 +71,49 @@ def amin(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
     return AMIN(input, axis=_nonempty_dims(input, dim), keepdims=keepdim)
 
 
+class MinAndMax(NamedTuple):
+    min: Tensor
+    max: Tensor
+
+    def __repr__(self) -> str:
+        return f"torch.return_types.aminmax(\nmin={self.min!r},\nmax={self.max!r})"
+
+
+@torch_api
+def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> MinAndMax:
+    """`amin` and `amax` together."""
+    return MinAndMax(amin(input, dim, keepdim), amax(input, dim, keepdim))
+
+
 def _arg(find: Callable[..., Any], input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     if dim is None and input._array.size == 0:
-        raise IndexError("Expected reduction dim to be specified: the tensor has no elements.")
-    dims = _nonempty_dims(input, dim)
+        raise IndexError(
+            "Expected reduction dim to be specified for input.numel() == 0: the tensor is empty."
+        )
+    dims = _nonempty_dims(input, None if dim is None else wrap_dim(dim, input._array.ndim))
     axis = dims[0] if dims and dim is not None else None
     return wrap(np.asarray(find(input._array, axis, keepdims=keepdim), order="C"))
+
+
+def _no_bools(name: str, input: Tensor) -> Tensor:
+    if input._array.dtype.kind == "b":
+        raise RuntimeError(f"{name}(): does not support bool input. Call int() on it first.")
+    return input
 
 
 @torch_api
 def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     """The index of the first largest value along `dim`, or in the flattened tensor."""
-    return _arg(np.argmax, input, dim, keepdim)
+    return _arg(np.argmax, _no_bools("argmax", input), dim, keepdim)
 
 
 @torch_api
 def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     """The index of the first smallest value along `dim`, or in the flattened tensor."""
-    return _arg(np.argmin, input, dim, keepdim)
+    return _arg(np.argmin, _no_bools("argmin", input), dim, keepdim)
 
 
-def _read(name: str, input: Tensor, dim: int, index: np.ndarray, keepdim: bool) -> ValuesAndIndices:
+def _read(op: Op, input: Tensor, dim: int, index: np.ndarray, keepdim: bool) -> ValuesAndIndices:
     """The values at `index`, which has as many dimensions as `input`."""
     key: tuple[Any, ...] = ()
     if index.ndim:
@@ -97,7 +122,8 @@ def _read(name: str, input: Tensor, dim: int, index: np.ndarray, keepdim: bool) 
         if not keepdim:
             key, index = tuple(part.squeeze(dim) for part in key), index.squeeze(dim)
     indices = wrap(np.asarray(index, order="C"))
-    return return_type(name)(_READ[name](input, indices, key=key), indices)
+    name = op.name.partition("Backward")[0].lower()
+    return return_type(name)(op(input, indices, key=key), indices)
 
 
 @torch_api
@@ -110,7 +136,7 @@ def max(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = N
         return maximum(input, dim if other is None else other)
     if dim is None:
         return MAX_ALL(input, axis=_nonempty_dims(input, None))
-    return _read("max", input, dim, argmax(input, wrap_dim(dim, input.ndim), True)._array, keepdim)
+    return _read(MAX, input, dim, _arg(np.argmax, input, dim, True)._array, keepdim)
 
 
 @torch_api
@@ -120,7 +146,7 @@ def min(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = N
         return minimum(input, dim if other is None else other)
     if dim is None:
         return MIN_ALL(input, axis=_nonempty_dims(input, None))
-    return _read("min", input, dim, argmin(input, wrap_dim(dim, input.ndim), True)._array, keepdim)
+    return _read(MIN, input, dim, _arg(np.argmin, input, dim, True)._array, keepdim)
 
 
 @torch_api
@@ -132,15 +158,17 @@ def argsort(input: Tensor, dim: int = -1, descending: bool = False, stable: bool
         order = array.shape[dim] - 1 - np.flip(np.argsort(np.flip(array, dim), dim, "stable"), dim)
     else:
         order = np.argsort(array, dim, "stable")
-    return wrap(np.ascontiguousarray(order).reshape(input._array.shape))
+    return laid_out_like(input, wrap(np.ascontiguousarray(order).reshape(input._array.shape)))
 
 
 @torch_api
 def sort(
-    input: Tensor, dim: int = -1, descending: bool = False, stable: bool = False
+    input: Tensor, dim: int = -1, descending: bool = False, stable: bool | None = None
 ) -> ValuesAndIndices:
     """The sorted values along `dim`, and where each came from."""
-    return _read("sort", input, dim, argsort(input, dim, descending)._array, True)
+    op = SORT if stable is None else STABLE_SORT
+    result = _read(op, input, dim, argsort(input, dim, descending)._array, True)
+    return result._make(laid_out_like(input, part) for part in result)
 
 
 @torch_api
@@ -154,7 +182,31 @@ def topk(
         raise RuntimeError(
             f"selected index k out of range: k is {k}, the shape {list(order.shape)}"
         )
-    return _read("topk", input, dim, order[along(dim, slice(k))] if order.ndim else order, True)
+    return _read(TOPK, input, dim, order[along(dim, slice(k))] if order.ndim else order, True)
+
+
+@torch_api
+def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> ValuesAndIndices:
+    """The `k`-th smallest value along `dim`, counting from 1, and its index."""
+    order = argsort(input, dim)._array
+    dim = wrap_dim(dim, order.ndim)
+    if not 1 <= k <= (order.shape or (1,))[dim]:
+        raise RuntimeError(f"kthvalue(): selected number k out of range for dimension {dim}")
+    return _read(KTHVALUE, input, dim, order.take([k - 1], dim) if order.ndim else order, keepdim)
+
+
+def _last_of_commonest(row: np.ndarray) -> int:
+    _, from_the_end, counts = np.unique(row[::-1], return_index=True, return_counts=True)
+    return len(row) - 1 - from_the_end[counts.argmax()]
+
+
+@torch_api
+def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> ValuesAndIndices:
+    """The most frequent value along `dim`, the smallest of several, and where it last occurs."""
+    index = np.zeros((), np.int64)
+    for axis in _nonempty_dims(input, dim):
+        index = np.expand_dims(np.apply_along_axis(_last_of_commonest, axis, input._array), axis)
+    return _read(MODE, input, dim, index, keepdim)
 
 
 MEDIAN_ALL = Op(
@@ -179,33 +231,4 @@ def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
         return MEDIAN_ALL(input, axis=reduced_dims(input, None))
     dims = _nonempty_dims(input, dim)
     index = _middle(input._array, dims[0]) if dims else np.zeros((), np.int64)
-    return _read("median", input, dim, index, keepdim)
-
-
-@torch_api
-def unique(
-    input: Tensor,
-    sorted: bool = True,
-    return_inverse: bool = False,
-    return_counts: bool = False,
-    dim: int | None = None,
-) -> Any:
-    """The distinct values in rising order; on request, which each element is, and their counts."""
-    found: Any = np.unique(  # type: ignore[call-overload]
-        input._array, False, return_inverse, return_counts, dim, equal_nan=False
-    )
-    return tuple(map(wrap, found)) if isinstance(found, tuple) else wrap(found)
-
-
-@torch_api
-def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
-    """How often each of 0, 1, 2, ... occurs, or the sum of the weights of its occurrences."""
-    array = input._array
-    if array.ndim != 1 or array.dtype.kind not in "iu" or (array < 0).any():
-        raise RuntimeError("bincount only supports 1-d non-negative integral inputs.")
-    if weights is None:
-        return wrap(np.bincount(array, minlength=minlength))
-    if weights.requires_grad:
-        raise unsupported("gradients through bincount")
-    totals = np.bincount(array, weights._array, minlength)
-    return wrap(totals.astype(np.float32) if weights._array.dtype == np.float32 else totals)
+    return _read(MEDIAN, input, dim, index, keepdim)

@@ -10,7 +10,7 @@ import numpy as np
 from minigrad.autograd.elements import INDEX
 from minigrad.autograd.op import Op
 from minigrad.base.size import as_shape
-from minigrad.ops.layer_checks import also_save, require_tensors
+from minigrad.ops.checks import also_save, require_tensors
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor

@@ -9,7 +9,9 @@ import numpy as np
 
 from minigrad.autograd.op import no_slope
 from minigrad.ops.arguments import torch_api
+from minigrad.ops.checks import require_float
 from minigrad.ops.conversion import clone
+from minigrad.ops.fast.erf import erf as erf_kernel
 from minigrad.ops.promotion import Pointwise, floats
 
 if TYPE_CHECKING:
@@ -17,40 +19,31 @@ if TYPE_CHECKING:
 
 __all__ = [
     "abs",
-    "acos",
-    "asin",
-    "atan",
+    "absolute",
     "ceil",
-    "cos",
-    "cosh",
     "erf",
     "exp",
     "expm1",
+    "fix",
     "floor",
+    "frac",
     "log",
     "log1p",
     "log2",
     "log10",
     "nan_to_num",
     "neg",
+    "negative",
     "reciprocal",
     "relu",
     "round",
     "rsqrt",
     "sigmoid",
     "sign",
-    "sin",
-    "sinh",
     "sqrt",
-    "tan",
     "tanh",
     "trunc",
 ]
-
-
-def _erf(x: np.ndarray) -> np.ndarray:
-    """NumPy has no erf, so this goes through Python's, element by element."""
-    return np.fromiter(map(math.erf, np.ravel(x).tolist()), x.dtype, x.size).reshape(x.shape)
 
 
 def _keep_where(g: np.ndarray, keep: np.ndarray) -> np.ndarray:
@@ -74,25 +67,20 @@ RSQRT = Pointwise("RsqrtBackward0", lambda x: 1 / np.sqrt(x), x=lambda g, out: -
 EXP = Pointwise("ExpBackward0", np.exp, x=lambda g, out: g * out)
 EXPM1 = Pointwise("Expm1Backward0", np.expm1, x=lambda g, out: g * (out + 1))
 LOG = Pointwise("LogBackward0", np.log, x=lambda g, x: g / x)
-LOG1P = Pointwise("Log1pBackward0", np.log1p, x=lambda g, x: g / (x + 1))
+LOG1P = Pointwise("Log1PBackward0", np.log1p, x=lambda g, x: g / (x + 1))
 LOG2 = Pointwise("Log2Backward0", np.log2, x=lambda g, x: g / (x * math.log(2)))
 LOG10 = Pointwise("Log10Backward0", np.log10, x=lambda g, x: g / (x * math.log(10)))
-SIN: Pointwise = Pointwise("SinBackward0", np.sin, x=lambda g, x: g * COS(x))
-COS: Pointwise = Pointwise("CosBackward0", np.cos, x=lambda g, x: g * -SIN(x))
-TAN = Pointwise("TanBackward0", np.tan, x=lambda g, out: g * (1 + out * out))
-ASIN = Pointwise("AsinBackward0", np.arcsin, x=lambda g, x: g * RSQRT(1 - x * x))
-ACOS = Pointwise("AcosBackward0", np.arccos, x=lambda g, x: -g * RSQRT(1 - x * x))
-ATAN = Pointwise("AtanBackward0", np.arctan, x=lambda g, x: g / (1 + x * x))
-SINH: Pointwise = Pointwise("SinhBackward0", np.sinh, x=lambda g, x: g * COSH(x))
-COSH: Pointwise = Pointwise("CoshBackward0", np.cosh, x=lambda g, x: g * SINH(x))
 TANH = Pointwise("TanhBackward0", np.tanh, x=lambda g, out: g * (1 - out * out))
 SIGMOID = Pointwise(
     "SigmoidBackward0", lambda x: 1 / (1 + np.exp(-x)), x=lambda g, out: g * (1 - out) * out
 )
-ERF = Pointwise("ErfBackward0", _erf, x=lambda g, x: g * EXP(-(x * x)) * (2 / math.sqrt(math.pi)))
+ERF = Pointwise(
+    "ErfBackward0", erf_kernel, x=lambda g, x: g * EXP(-(x * x)) * (2 / math.sqrt(math.pi))
+)
 FLOOR = Pointwise("FloorBackward0", np.floor, x=no_slope)
 CEIL = Pointwise("CeilBackward0", np.ceil, x=no_slope)
 TRUNC = Pointwise("TruncBackward0", np.trunc, x=no_slope)
+FRAC = Pointwise("FracBackward0", lambda x: x - np.trunc(x), x=lambda g: g)
 ROUND = Pointwise("RoundBackward0", np.round, x=no_slope)
 ROUND_TO_DECIMALS = ROUND.named("RoundBackward1")
 NAN_TO_NUM = Pointwise("NanToNumBackward0", np.nan_to_num, x=lambda g, x: g * (ABS(x) < math.inf))
@@ -100,14 +88,19 @@ NAN_TO_NUM = Pointwise("NanToNumBackward0", np.nan_to_num, x=lambda g, x: g * (A
 
 def _no_bools(name: str, input: Tensor) -> Tensor:
     if input._array.dtype.kind == "b":
-        raise RuntimeError(f"{name} on a bool tensor is not supported. To invert a mask, use `~`.")
+        raise NotImplementedError(f"\"{name}\" not implemented for 'Bool'. Call float() first.")
     return input
 
 
 @torch_api
 def neg(input: Tensor) -> Tensor:
     """`-input`."""
-    return NEG(_no_bools("neg", input))
+    if input._array.dtype.kind == "b":
+        raise RuntimeError(
+            "Negation, the `-` operator, on a bool tensor is not supported. "
+            "To invert a mask, write ~mask."
+        )
+    return NEG(input)
 
 
 @torch_api
@@ -183,54 +176,6 @@ def log10(input: Tensor) -> Tensor:
 
 
 @torch_api
-def sin(input: Tensor) -> Tensor:
-    """The sine."""
-    return SIN(floats(input))
-
-
-@torch_api
-def cos(input: Tensor) -> Tensor:
-    """The cosine."""
-    return COS(floats(input))
-
-
-@torch_api
-def tan(input: Tensor) -> Tensor:
-    """The tangent."""
-    return TAN(floats(input))
-
-
-@torch_api
-def asin(input: Tensor) -> Tensor:
-    """The inverse sine."""
-    return ASIN(floats(input))
-
-
-@torch_api
-def acos(input: Tensor) -> Tensor:
-    """The inverse cosine."""
-    return ACOS(floats(input))
-
-
-@torch_api
-def atan(input: Tensor) -> Tensor:
-    """The inverse tangent."""
-    return ATAN(floats(input))
-
-
-@torch_api
-def sinh(input: Tensor) -> Tensor:
-    """The hyperbolic sine."""
-    return SINH(floats(input))
-
-
-@torch_api
-def cosh(input: Tensor) -> Tensor:
-    """The hyperbolic cosine."""
-    return COSH(floats(input))
-
-
-@torch_api
 def tanh(input: Tensor) -> Tensor:
     """The hyperbolic tangent."""
     return TANH(floats(input))
@@ -267,6 +212,12 @@ def trunc(input: Tensor) -> Tensor:
 
 
 @torch_api
+def frac(input: Tensor) -> Tensor:
+    """What `trunc` cuts off."""
+    return FRAC(require_float("frac", input))
+
+
+@torch_api
 def round(input: Tensor, *, decimals: int | None = None) -> Tensor:
     """Round to the nearest; halves go to the even neighbour."""
     if decimals is not None:
@@ -282,3 +233,6 @@ def nan_to_num(
     if input._array.dtype.kind != "f":
         return clone(input)
     return NAN_TO_NUM(input, nan=nan or 0.0, posinf=posinf, neginf=neginf)
+
+
+absolute, negative, fix = abs, neg, trunc

@@ -15,8 +15,8 @@ import numpy as np
 from minigrad.autograd.op import Op
 from minigrad.autograd.tensor_base import is_recorded, wrap
 from minigrad.base.size import Shape
+from minigrad.ops.checks import require_float, require_tensors
 from minigrad.ops.fast.sliding import find_maxima, return_to_winners
-from minigrad.ops.layer_checks import require_float, require_tensors
 from minigrad.ops.sliding import Region, Sizes, Sliding, per_axis, planes, slide, taps
 
 if TYPE_CHECKING:

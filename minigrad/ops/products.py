@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad.autograd.op import Op
-from minigrad.base.size import broadcast_shapes, broadcasts_to
-from minigrad.ops.arguments import number, require_same_dtype, torch_api
+from minigrad.base.size import Shape, broadcast_shapes, broadcasts_to
+from minigrad.ops.arguments import formerly_positional, number, torch_api
 from minigrad.ops.arithmetic import mul
+from minigrad.ops.checks import c_name, require_dtype
 from minigrad.ops.shape import UNSAFE_VIEW, expand, reshape, unsqueeze
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
 
-__all__ = ["addmm", "bmm", "dot", "matmul", "mm", "mv", "outer"]
+__all__ = ["addmm", "addmv", "baddbmm", "bmm", "dot", "ger", "matmul", "mm", "mv", "outer"]
 
 DOT = Op("DotBackward0", np.dot, a=lambda g, b: g * b, b=lambda g, a: g * a)
 MV = Op("MvBackward0", np.matmul, a=lambda g, b: g[:, None] * b, b=lambda g, a: a.T @ g)
@@ -31,47 +32,67 @@ def _right_slope(g: Any, a: Any, b_transposed: bool) -> Any:
 MM = Op("MmBackward0", lambda a, b, b_transposed: a @ b, a=lambda g, b: g @ b.T, b=_right_slope)
 
 
-def _check(name: str, a: Tensor, b: Tensor, ranks: tuple[int, int]) -> None:
+# For each product: the ranks of its operands, and torch's words for wrong ranks and wrong sizes.
+_RULES = {
+    "dot": ((1, 1), "1D tensors expected", "inconsistent tensor size"),
+    "mv": ((2, 1), "vector + matrix @ vector expected", "size mismatch"),
+    "mm": ((2, 2), "{wrong} must be a matrix", "mat1 and mat2 shapes cannot be multiplied"),
+    "bmm": (
+        (3, 3),
+        "batch1 and batch2 must be a 3D tensor",
+        "Expected size for first two dimensions of batch2 tensor to be a match for batch1",
+    ),
+}
+
+
+def _check(name: str, a: Tensor, b: Tensor) -> None:
     left, right = a._array.shape, b._array.shape
+    ranks, wrong_rank, wrong_size = _RULES[name]
     if (len(left), len(right)) != ranks:
         raise RuntimeError(
-            f"{name} expects {ranks[0]}-D and {ranks[1]}-D tensors (a matrix is 2-D), but got "
+            f"{wrong_rank.format(wrong='mat2' if len(left) == 2 else 'self')}, but {name} got "
             f"{list(left)} and {list(right)}. matmul, or @, takes any number of dimensions."
         )
     if left[-1] != right[-2 if ranks[1] > 1 else 0] or left[:-2] != right[:-2]:
         sizes = " and ".join("x".join(map(str, shape)) for shape in (left, right))
         raise RuntimeError(
-            f"mat1 and mat2 shapes cannot be multiplied ({sizes}): each row of the first has to be "
-            "as long as each column of the second. For a Linear layer, that is in_features."
+            f"{wrong_size} ({sizes}): each row of the first has to be as long as each column of "
+            "the second. For a Linear layer, that is in_features."
         )
-    require_same_dtype(name, a, b)
+    if a._array.dtype != b._array.dtype:
+        raise RuntimeError(
+            f"expected m1 and m2 to have the same dtype, but got: {c_name(a)} != {c_name(b)}. "
+            "Data from NumPy is usually float64: call float() on it."
+        )
+    if a._array.dtype.kind == "b":
+        raise NotImplementedError(f"\"{name}\" not implemented for 'Bool'. Call float() first.")
 
 
 @torch_api
 def dot(input: Tensor, tensor: Tensor) -> Tensor:
     """The inner product of two vectors."""
-    _check("dot", input, tensor, (1, 1))
+    _check("dot", input, tensor)
     return DOT(input, tensor)
 
 
 @torch_api
 def mv(input: Tensor, vec: Tensor) -> Tensor:
     """A matrix times a vector."""
-    _check("mv", input, vec, (2, 1))
+    _check("mv", input, vec)
     return MV(input, vec)
 
 
 @torch_api
 def mm(input: Tensor, mat2: Tensor) -> Tensor:
     """A matrix times a matrix."""
-    _check("mm", input, mat2, (2, 2))
+    _check("mm", input, mat2)
     return MM(input, mat2, b_transposed=mat2._array.flags.f_contiguous)
 
 
 @torch_api
 def bmm(input: Tensor, mat2: Tensor) -> Tensor:
     """A batch of matrices times a batch of matrices."""
-    _check("bmm", input, mat2, (3, 3))
+    _check("bmm", input, mat2)
     return BMM(input, mat2)
 
 
@@ -103,21 +124,53 @@ ADDMM = Op(
 )
 
 
+def _factors(input: Tensor, shape: Shape, like: Tensor, beta: Any, alpha: Any) -> dict[str, Any]:
+    """Check that `input` can be added to a product of `shape`, and read the two factors."""
+    require_dtype(like, input)
+    if not broadcasts_to(input._array.shape, shape):
+        raise RuntimeError(
+            "The expanded size of the tensor must match the existing size: "
+            f"{list(input.shape)} cannot be added to a product of shape {list(shape)}."
+        )
+    kind = float if input._array.dtype.kind == "f" else int
+    return {"beta": kind(number(beta, "beta")), "alpha": kind(number(alpha, "alpha"))}
+
+
 @torch_api
+@formerly_positional("beta", "alpha")
 def addmm(
     input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1
 ) -> Tensor:
     """`beta * input + alpha * (mat1 @ mat2)`."""
-    _check("addmm", mat1, mat2, (2, 2))
-    require_same_dtype("addmm", input, mat1)
-    shape = mat1._array.shape[0], mat2._array.shape[1]
-    if not broadcasts_to(input._array.shape, shape):
-        raise RuntimeError(f"addmm: input {list(input.shape)} does not broadcast to {list(shape)}")
-    beta, alpha = number(beta), number(alpha)
-    if input._array.dtype.kind != "f":
-        beta, alpha = int(beta), int(alpha)
+    _check("mm", mat1, mat2)
+    factors = _factors(input, (len(mat1._array), mat2._array.shape[1]), mat1, beta, alpha)
     transposed = mat2._array.flags.f_contiguous
-    return ADDMM(input, mat1, mat2, beta=beta, alpha=alpha, b_transposed=transposed)
+    return ADDMM(input, mat1, mat2, b_transposed=transposed, **factors)
+
+
+BADDBMM = Op(
+    "BaddbmmBackward0",
+    lambda x, product, beta, alpha: alpha * product + (beta * x if beta else 0),
+    x=lambda g, beta: g * beta,
+    product=lambda g, alpha: g * alpha,
+)
+ADDMV = BADDBMM.named("AddmvBackward0")
+
+
+@torch_api
+def addmv(input: Tensor, mat: Tensor, vec: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """`beta * input + alpha * (mat @ vec)`."""
+    product = mv(mat, vec)
+    return ADDMV(input, product, **_factors(input, product.shape, mat, beta, alpha))
+
+
+@torch_api
+def baddbmm(
+    input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, alpha: float = 1
+) -> Tensor:
+    """`beta * input + alpha * bmm(batch1, batch2)`."""
+    product = bmm(batch1, batch2)
+    return BADDBMM(input, product, **_factors(input, product.shape, batch1, beta, alpha))
 
 
 DROP_ROW = UNSAFE_VIEW.named("SqueezeBackward4")
@@ -141,6 +194,9 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
         case (_, 1) | (_, 2):  # one tall matrix is faster than a batch of small ones
             rows = reshape(input, math.prod(left[:-1]), left[-1])
             return UNSAFE_VIEW(matmul(rows, other), shape=left[:-1] + right[1:])
+        case (1, _) | (2, _) if input.requires_grad:  # the same, which keeps its gradient small
+            product = matmul(other.mT, input.t() if len(left) == 2 else input)
+            return product.mT.contiguous() if len(left) == 2 else product
     batch = broadcast_shapes(left[:-2], right[:-2])
 
     def batched(x: Tensor, matrix: tuple[int, ...]) -> Tensor:
@@ -148,3 +204,6 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
 
     product = bmm(batched(input, (1, *left)[-2:]), batched(other, right[-2:]))
     return UNSAFE_VIEW(product, shape=(*batch, *left[-2:-1], right[-1]))
+
+
+ger = outer

@@ -17,23 +17,21 @@ from minigrad.autograd.tensor_base import TensorBase, gradient_edge, is_recorded
 from minigrad.base import dtypes
 from minigrad.base.errors import unsupported
 from minigrad.base.size import broadcast_shapes
+from minigrad.ops.layout import laid_out_like
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
 
     Operand = Tensor | float
 
-__all__ = ["promote_types", "result_type"]
+__all__ = ["can_cast", "promote_types", "result_type"]
 
-OPERAND_TYPES = (TensorBase, int, float, complex, np.generic, np.ndarray)
+OPERAND_TYPES = (TensorBase, int, float, complex, np.generic)
 _KINDS = {"b": 0, "u": 1, "i": 1, "f": 2}
 
 
 def _operand(value: Any) -> Any:
     """A tensor or a Python number."""
-    if isinstance(value, np.ndarray):
-        dtypes.dtype_of(value.dtype)
-        return wrap(value)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, complex):
@@ -106,14 +104,14 @@ def _already_agree(operands: Sequence[Any]) -> bool:
 
 
 class Pointwise(Op):
-    """An Op that works element by element. Its result is laid out in memory like its inputs."""
+    """An Op that works element by element. Its result lies in memory like its first input."""
 
     order = "K"
 
     def apply(self, *operands: Any, floating: bool = False, **options: Any) -> Tensor:
         """Call it as torch would: promote the operands, and explain shapes that do not fit."""
         try:
-            return self(*promote(operands, floating), **options)
+            return laid_out_like(operands[0], self(*promote(operands, floating), **options))
         except ValueError:
             broadcast_shapes(*map(np.shape, operands))
             raise
@@ -127,3 +125,8 @@ def result_type(tensor1: Operand, tensor2: Operand) -> dtypes.dtype:
 def promote_types(type1: dtypes.dtype, type2: dtypes.dtype) -> dtypes.dtype:
     """The dtype that tensors of these two dtypes add up to."""
     return result_type(wrap(np.zeros(1, type1.numpy)), wrap(np.zeros(1, type2.numpy)))
+
+
+def can_cast(from_: dtypes.dtype, to: dtypes.dtype) -> bool:
+    """Whether a result of one dtype may be written in place into a tensor of the other."""
+    return _KINDS[from_.numpy.kind] <= _KINDS[to.numpy.kind]

@@ -1,4 +1,4 @@
-"""Operations that run along one dimension and keep the shape: running totals and softmax."""
+"""Operations that run along one dimension: running totals, differences and softmax."""
 
 from __future__ import annotations
 
@@ -8,16 +8,19 @@ import numpy as np
 
 from minigrad.autograd.op import Op
 from minigrad.base import dtypes
-from minigrad.base.size import Shape, wrap_dims
-from minigrad.ops.arguments import require_floats, torch_api
+from minigrad.base.size import Shape, wrap_dim, wrap_dims
+from minigrad.ops.arguments import torch_api
+from minigrad.ops.checks import require_float
 from minigrad.ops.conversion import clone, to
+from minigrad.ops.indexing import narrow
+from minigrad.ops.joining import cat
 from minigrad.ops.pointwise import EXP
 from minigrad.ops.rearranging import FLIP
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
 
-__all__ = ["cumprod", "cumsum", "log_softmax", "softmax"]
+__all__ = ["cumprod", "cumsum", "diff", "log_softmax", "softmax"]
 
 
 def accumulated(input: Tensor, dtype: dtypes.dtype | None) -> Tensor:
@@ -86,6 +89,26 @@ def cumprod(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Te
     return _scan(CUMPROD, input, dim, dtype)
 
 
+@torch_api
+def diff(
+    input: Tensor,
+    n: int = 1,
+    dim: int = -1,
+    prepend: Tensor | None = None,
+    append: Tensor | None = None,
+) -> Tensor:
+    """Each element minus the one before it along `dim`, `n` times over."""
+    if n < 0 or not input._array.ndim:
+        raise RuntimeError("diff needs a tensor with a dimension, and an order n of 0 or more")
+    if n and (prepend is not None or append is not None):
+        input = cat([part for part in (prepend, input, append) if part is not None], dim)
+    for _ in range(min(n, input.size(dim))):
+        length = input.size(dim) - 1
+        later, earlier = narrow(input, dim, 1, length), narrow(input, dim, 0, length)
+        input = later ^ earlier if input.dtype is dtypes.bool_ else later - earlier
+    return input
+
+
 def _below_maximum(x: np.ndarray, dims: Shape) -> np.ndarray:
     """Subtracting the maximum changes no softmax, and keeps `exp` from overflowing."""
     return x - np.maximum.reduce(x, dims, keepdims=True, initial=-np.inf)
@@ -115,8 +138,8 @@ LOG_SOFTMAX = Op(
 
 def _normalize(op: Op, input: Tensor, dim: int, dtype: dtypes.dtype | None) -> Tensor:
     input = input if dtype is None else to(input, dtype)
-    require_floats("softmax", input)
-    return op(input, dims=wrap_dims(dim, input._array.ndim))
+    dims = wrap_dims(wrap_dim(dim, input._array.ndim), input._array.ndim)
+    return op(require_float("softmax", input), dims=dims)
 
 
 @torch_api

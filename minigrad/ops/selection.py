@@ -6,12 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from minigrad.autograd.op import Op
 from minigrad.autograd.tensor_base import TensorBase
 from minigrad.base.errors import warn
 from minigrad.base.size import broadcast_shapes
 from minigrad.ops.arguments import torch_api
+from minigrad.ops.checks import c_name, require_tensors
 from minigrad.ops.comparison import nonzero
 from minigrad.ops.conversion import fitted
+from minigrad.ops.layout import laid_out_like
+from minigrad.ops.pointwise import KEEP_WHERE
 from minigrad.ops.promotion import Pointwise, cast, promote
 
 if TYPE_CHECKING:
@@ -26,11 +30,12 @@ def choose(condition: Any, a: Any, b: Any) -> Any:
     return WHERE(a, b, condition)
 
 
+KEEP = KEEP_WHERE.named("WhereBackward0")  # a faster `choose(condition, g, 0)`
 WHERE: Pointwise = Pointwise(
     "WhereBackward0",
     lambda a, b, condition: np.where(condition, a, b),
-    a=lambda g, condition: choose(condition, g, 0),
-    b=lambda g, condition: choose(condition, 0, g),
+    a=lambda g, condition: KEEP(g, condition),
+    b=lambda g, condition: KEEP(g, ~condition),
     condition=None,
 )
 
@@ -51,7 +56,7 @@ def where(condition: Tensor, input: Operand | None = None, other: Operand | None
             f"where expected condition to be a boolean tensor, not {condition.dtype}"
         )
     broadcast_shapes(condition._array.shape, np.shape(input), np.shape(other))
-    return WHERE(*promote([input, other]), condition)
+    return laid_out_like(condition, WHERE(*promote([input, other]), condition))
 
 
 def where_method(input: Tensor, condition: Tensor, other: Operand) -> Tensor:
@@ -59,17 +64,17 @@ def where_method(input: Tensor, condition: Tensor, other: Operand) -> Tensor:
     return where(condition, input, other)
 
 
-MASKED_FILL = Pointwise(
+MASKED_FILL = Op(
     "MaskedFillBackward0",
     lambda x, mask, value: np.where(mask, value, x),
-    x=lambda g, mask: choose(mask, 0, g),
+    x=lambda g, mask: KEEP(g, ~mask),
     mask=None,
 )
-MASKED_FILL_WITH_TENSOR = Pointwise(
+MASKED_FILL_WITH_TENSOR = Op(
     "MaskedFillBackward1",
     lambda x, value, mask: np.where(mask, value, x),
-    x=lambda g, mask: choose(mask, 0, g),
-    value=lambda g, mask: choose(mask, g, 0),
+    x=lambda g, mask: KEEP(g, ~mask),
+    value=lambda g, mask: KEEP(g, mask),
     mask=None,
 )
 
@@ -78,13 +83,18 @@ MASKED_FILL_WITH_TENSOR = Pointwise(
 def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
     """A copy with `value` wherever `mask` is True."""
     if mask._array.dtype.kind != "b":
-        raise RuntimeError(f"masked_fill only supports boolean masks, not {mask.dtype}")
+        raise RuntimeError(
+            f"masked_fill_ only supports boolean masks, but got mask with dtype {c_name(mask)}. "
+            "Call bool() on it, or compare: mask == 0."
+        )
     broadcast_shapes(input._array.shape, mask._array.shape)
     dtype = input._array.dtype
     if not isinstance(value, TensorBase):
         return MASKED_FILL(input, mask, value=fitted(value, dtype))
     if value._array.ndim:
-        raise RuntimeError(f"masked_fill only supports a 0-dimensional value, not {value.shape}")
+        raise RuntimeError(
+            f"masked_fill_ only supports a 0-dimensional value tensor, not {value.shape}"
+        )
     return MASKED_FILL_WITH_TENSOR(input, cast(value, dtype), mask)
 
 
@@ -106,22 +116,18 @@ MINIMUM = Pointwise(
 )
 
 
-def _tensors_only(*operands: Any) -> tuple[Any, ...]:
-    if not all(isinstance(operand, TensorBase) for operand in operands):
-        raise TypeError("both arguments must be Tensor. To bound by a number, use clamp.")
-    return operands
-
-
 @torch_api
 def maximum(input: Tensor, other: Tensor) -> Tensor:
     """The larger of each pair. A tie splits the gradient in half."""
-    return MAXIMUM.apply(*_tensors_only(input, other))
+    require_tensors("maximum", input=input, other=other)
+    return MAXIMUM.apply(input, other)
 
 
 @torch_api
 def minimum(input: Tensor, other: Tensor) -> Tensor:
     """The smaller of each pair. A tie splits the gradient in half."""
-    return MINIMUM.apply(*_tensors_only(input, other))
+    require_tensors("minimum", input=input, other=other)
+    return MINIMUM.apply(input, other)
 
 
 def _clip(x: np.ndarray, low: Any, high: Any) -> np.ndarray:
@@ -130,8 +136,8 @@ def _clip(x: np.ndarray, low: Any, high: Any) -> np.ndarray:
 
 
 def _inside(g: Any, x: Any, low: Any, high: Any) -> Any:
-    g = g if low is None else choose(x >= low, g, 0)
-    return g if high is None else choose(x <= high, g, 0)
+    g = g if low is None else KEEP(g, x >= low)
+    return g if high is None else KEEP(g, x <= high)
 
 
 CLAMP = Pointwise("ClampBackward1", _clip, x=_inside)
@@ -153,7 +159,7 @@ def _clamp(op: Pointwise, input: Tensor, low: Any, high: Any) -> Tensor:
     input, *bounds = promote([input, *bounds])
     low, high = (None if low is None else bounds[0]), (None if high is None else bounds[-1])
     if any(isinstance(bound, TensorBase) for bound in bounds):
-        return CLAMP_TO_TENSORS(input, low, high)
+        return laid_out_like(input, CLAMP_TO_TENSORS(input, low, high))
     return op(input, low=low, high=high)
 
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad.autograd.op import Op
+from minigrad.autograd.tensor_base import wrap
 from minigrad.autograd.views import ViewOp
 from minigrad.autograd.writes import begin_write
 from minigrad.base import dtypes
-from minigrad.base.errors import unsupported
 from minigrad.base.size import Dims, Shape, as_shape, broadcast_shapes, wrap_dim, wrap_dims
 from minigrad.ops.arguments import torch_api
 from minigrad.ops.conversion import contiguous
@@ -21,15 +21,19 @@ if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
 
 __all__ = [
+    "atleast_1d",
+    "atleast_2d",
     "broadcast_tensors",
     "broadcast_to",
     "flatten",
+    "moveaxis",
     "movedim",
     "permute",
     "ravel",
     "reshape",
     "squeeze",
     "swapaxes",
+    "swapdims",
     "t",
     "transpose",
     "unflatten",
@@ -49,6 +53,13 @@ SQUEEZE_ALL, SQUEEZE, SQUEEZE_SEVERAL = (VIEW.named(f"SqueezeBackward{i}") for i
 UNSAFE_VIEW = Op("UnsafeViewBackward0", VIEW.kernel, **VIEW.formulas)
 
 
+def sizes_given(positional: Sequence[Any], keyword: Any) -> Shape:
+    """The integers in `x.view(2, 3)`, `x.view((2, 3))` or `x.view(size=(2, 3))`."""
+    if bool(positional) == (keyword is not None):
+        raise TypeError("give the sizes or dimensions once: one by one, or as a tuple")
+    return as_shape(positional or [keyword])
+
+
 def _infer_size(shape: Shape, count: int) -> Shape:
     """Fill in a -1, and check that the shape holds `count` elements."""
     if shape.count(-1) > 1:
@@ -60,7 +71,7 @@ def _infer_size(shape: Shape, count: int) -> Shape:
         return tuple(count // known if size == -1 else size for size in shape)
     if -1 in shape and known == count == 0:
         raise RuntimeError(
-            f"cannot reshape tensor of 0 elements into {list(shape)}: -1 is ambiguous"
+            f"cannot reshape tensor of 0 elements into shape {list(shape)}: -1 could be any size"
         )
     if -1 in shape or known != count:
         raise RuntimeError(
@@ -73,8 +84,8 @@ def _infer_size(shape: Shape, count: int) -> Shape:
 def view(input: Tensor, *shape: Any, size: Sequence[int] | None = None) -> Tensor:
     """The same memory in another shape. One size may be -1. Fails where `reshape` would copy."""
     if shape and isinstance(shape[0], dtypes.dtype):
-        raise unsupported("view(dtype): convert with to(dtype)")
-    target = _infer_size(as_shape(shape if size is None else [size]), input._array.size)
+        return _reinterpret(input, shape[0])
+    target = _infer_size(sizes_given(shape, size), input._array.size)
     try:
         return VIEW(input, shape=target)
     except ValueError:
@@ -85,6 +96,14 @@ def view(input: Tensor, *shape: Any, size: Sequence[int] | None = None) -> Tenso
         ) from None
 
 
+def _reinterpret(input: Tensor, dtype: dtypes.dtype) -> Tensor:
+    """The same bytes, read as another dtype."""
+    try:
+        return wrap(input._array.view(dtype.numpy), input._counter)
+    except ValueError as error:
+        raise RuntimeError(f"cannot view {input.dtype} as {dtype}. {error}") from None
+
+
 def view_as(input: Tensor, other: Tensor) -> Tensor:
     """`view` with the shape of `other`."""
     return view(input, other.shape)
@@ -93,7 +112,7 @@ def view_as(input: Tensor, other: Tensor) -> Tensor:
 @torch_api
 def reshape(input: Tensor, *sizes: Any, shape: Sequence[int] | None = None) -> Tensor:
     """The same elements in another shape: a view if the strides allow it, or else a copy."""
-    target = _infer_size(as_shape(sizes if shape is None else [shape]), input._array.size)
+    target = _infer_size(sizes_given(sizes, shape), input._array.size)
     try:
         return (VIEW if input._array.flags.c_contiguous else RESHAPE_ALIAS)(input, shape=target)
     except ValueError:
@@ -153,6 +172,30 @@ def unsqueeze(input: Tensor, dim: int) -> Tensor:
     return UNSQUEEZE(input, shape=(*shape[:dim], 1, *shape[dim:]))
 
 
+def at_least(ndim: int, input: Tensor) -> Tensor:
+    """`input`, with leading dimensions of size 1 if it has fewer than `ndim`."""
+    missing = ndim - input._array.ndim
+    return view(input, (1,) * missing + input.shape) if missing > 0 else input
+
+
+def _each_at_least(ndim: int, tensors: Sequence[Any]) -> Any:
+    if len(tensors) == 1 and not isinstance(tensors[0], list | tuple):
+        return at_least(ndim, tensors[0])
+    return tuple(at_least(ndim, x) for x in (tensors[0] if len(tensors) == 1 else tensors))
+
+
+@torch_api
+def atleast_1d(*tensors: Any) -> Any:
+    """Each tensor, as a vector if it is a single number."""
+    return _each_at_least(1, tensors)
+
+
+@torch_api
+def atleast_2d(*tensors: Any) -> Any:
+    """Each tensor, as one row if it has fewer than two dimensions."""
+    return _each_at_least(2, tensors)
+
+
 PERMUTE: ViewOp = ViewOp(
     "PermuteBackward0",
     lambda x, dims: x.transpose(dims),
@@ -165,9 +208,12 @@ T = ViewOp("TBackward0", lambda x: x.T, x=lambda g: g.T)
 @torch_api
 def permute(input: Tensor, *order: Any, dims: Sequence[int] | None = None) -> Tensor:
     """Reorder the dimensions."""
-    ndim, dims = input._array.ndim, as_shape(order if dims is None else [dims])
+    ndim, dims = input._array.ndim, sizes_given(order, dims)
     if len(dims) != ndim:
-        raise RuntimeError(f"permute: the tensor has {ndim} dimensions, but got the order {dims}")
+        raise RuntimeError(
+            "permute: number of dimensions in the tensor input does not match the length of the "
+            f"desired ordering: the tensor has {ndim}, and the order is {dims}."
+        )
     return PERMUTE(input, dims=wrap_dims(dims, ndim))
 
 
@@ -180,7 +226,7 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     return TRANSPOSE(input, dims=[swapped.get(dim, dim) for dim in range(ndim)])
 
 
-swapaxes = transpose
+swapaxes = swapdims = transpose
 
 
 @torch_api
@@ -205,6 +251,9 @@ def movedim(input: Tensor, source: int | Sequence[int], destination: int | Seque
     )
 
 
+moveaxis = movedim
+
+
 def _expand(x: np.ndarray, shape: Shape) -> np.ndarray:
     x = np.asarray(x)
     expanded = np.broadcast_to(x, shape)
@@ -217,11 +266,12 @@ EXPAND = ViewOp("ExpandBackward0", _expand, x=lambda g: g)  # the engine sums ov
 
 def expand(input: Tensor, *sizes: Any, size: Sequence[int] | None = None) -> Tensor:
     """Stretch dimensions of size 1 without copying. -1 keeps a size."""
-    old, new = input._array.shape, as_shape(sizes if size is None else [size])
+    old, new = input._array.shape, sizes_given(sizes, size)
     added = len(new) - len(old)
     if added < 0:
         raise RuntimeError(
-            f"expand: the sizes {list(new)} are fewer than the {len(old)} dimensions"
+            f"expand: the number of sizes provided ({len(new)}) must be greater or equal to the "
+            f"number of dimensions in the tensor ({len(old)})"
         )
     shape = new[:added] + tuple(was if n == -1 else n for was, n in zip(old, new[added:]))
     for dim, (was, wanted) in enumerate(zip((1,) * added + old, shape)):

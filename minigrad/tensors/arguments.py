@@ -10,14 +10,8 @@ import numpy as np
 
 from minigrad.autograd.tensor_base import TensorBase, wrap
 from minigrad.autograd.writes import store
-from minigrad.base.device import (
-    channels_last,
-    check_placement,
-    contiguous_format,
-    preserve_format,
-)
+from minigrad.base.device import check_placement
 from minigrad.base.dtypes import dtype_of, get_default_dtype, to_numpy
-from minigrad.base.errors import unsupported
 from minigrad.base.size import Shape, as_shape
 
 if TYPE_CHECKING:
@@ -114,19 +108,6 @@ def read_size(size: Any) -> Shape:
     return read_shape((size,))
 
 
-def read_number(value: Any, name: str) -> Number:
-    """A Python number from a Python number, a NumPy scalar or a 0-d tensor."""
-    if isinstance(value, TensorBase) and value._array.ndim == 0 and not value.requires_grad:
-        return value._array.item()
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, complex):
-        raise unsupported("complex tensors")
-    if not isinstance(value, int | float):
-        raise TypeError(f"argument '{name}' must be Number, not {type(value).__name__}")
-    return value
-
-
 def read_integer(value: Any, name: str) -> int:
     """A Python int from anything that can serve as an index."""
     try:
@@ -140,38 +121,3 @@ def dtype_for(number: Number) -> np.dtype:
     if isinstance(number, float):
         return get_default_dtype().numpy
     return np.dtype(np.bool_ if isinstance(number, bool) else np.int64)
-
-
-def memory_order(array: np.ndarray) -> list[int]:
-    """The dimensions from the outermost in memory to the innermost.
-
-    A broadcast dimension has no place in memory, so it stays where it is.
-    """
-    order = list(range(array.ndim))
-    if not array.flags.c_contiguous:
-        placed = [dim for dim in order if array.strides[dim] != 0]
-        by_stride = sorted(placed, key=lambda dim: (-array.strides[dim], -array.shape[dim]))
-        for slot, dim in zip(placed, by_stride):
-            order[slot] = dim
-    return order
-
-
-def lay_out(flat: np.ndarray, shape: Shape, order: list[int]) -> np.ndarray:
-    """View a flat array as `shape`, with its dimensions nested in memory in the given order."""
-    nested = flat.reshape([shape[dim] for dim in order])
-    return nested.transpose([order.index(dim) for dim in range(len(order))])
-
-
-def allocate_like(model: np.ndarray, dtype: np.dtype, memory_format: Any = None) -> np.ndarray:
-    """Zeros of the model's shape, laid out in memory as `memory_format` says."""
-    if memory_format is None or memory_format is preserve_format:
-        order = memory_order(model)
-    elif memory_format is contiguous_format:
-        order = list(range(model.ndim))
-    elif memory_format is not channels_last:
-        raise TypeError(f"argument 'memory_format' must be a memory format, not {memory_format!r}")
-    elif model.ndim != 4:
-        raise RuntimeError("required rank 4 tensor to use channels_last format")
-    else:
-        order = [0, 2, 3, 1]
-    return lay_out(np.zeros(model.size, dtype), model.shape, order)

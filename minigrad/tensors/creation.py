@@ -12,16 +12,17 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from minigrad.autograd.tensor_base import TensorBase
+from minigrad.base.errors import warn
+from minigrad.ops.arguments import number
 from minigrad.ops.conversion import fitted
+from minigrad.ops.layout import allocate_like
 from minigrad.tensors.arguments import (
     Number,
     Options,
     Request,
-    allocate_like,
     dtype_for,
     read_array,
     read_integer,
-    read_number,
     read_shape,
     read_size,
 )
@@ -46,6 +47,8 @@ __all__ = [
     "ones_like",
     "scalar_tensor",
     "tensor",
+    "tril_indices",
+    "triu_indices",
     "zeros",
     "zeros_like",
 ]
@@ -79,15 +82,15 @@ def empty(
 
 def full(size: Sequence[int], fill_value: Any, **options: Unpack[Options]) -> Tensor:
     """A tensor filled with one number, whose type decides the dtype: `full((2, 3), 0.5)`."""
-    number = read_number(fill_value, "fill_value")
-    request = Request(dtype_for(number), **options)
-    return request.deliver(np.full(read_size(size), fitted(number, request.dtype)))
+    value = number(fill_value, "fill_value")
+    request = Request(dtype_for(value), **options)
+    return request.deliver(np.full(read_size(size), fitted(value, request.dtype)))
 
 
 def scalar_tensor(s: Any, **options: Unpack[Options]) -> Tensor:
     """A 0-d tensor that holds the number `s`, in the default dtype even if `s` is an int."""
     request = Request(**options)
-    return request.deliver(fitted(read_number(s, "s"), request.dtype))
+    return request.deliver(fitted(number(s, "s"), request.dtype))
 
 
 def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
@@ -104,8 +107,8 @@ def arange(start: Any = None, end: Any = None, step: Any = 1, **options: Unpack[
     """
     if end is None:
         start, end = 0, start
-    start = 0 if start is None else read_number(start, "start")
-    end, step = read_number(end, "end"), read_number(step, "step")
+    start = 0 if start is None else number(start, "start")
+    end, step = number(end, "end"), number(step, "step")
     whole = isinstance(start + end + step, int)
     request = Request(dtype_for(0 if whole else 0.0), **options)
     _refuse_bool("arange", request.dtype)
@@ -125,8 +128,28 @@ def arange(start: Any = None, end: Any = None, step: Any = 1, **options: Unpack[
         count = len(range(start, end, step))
     else:
         count = math.ceil((end - start) / step)
-    number = float if request.dtype.kind == "f" else int
-    return request.deliver(number(start) + number(step) * np.arange(count))
+    kind = float if request.dtype.kind == "f" else int
+    return request.deliver(kind(start) + kind(step) * np.arange(count))
+
+
+def inclusive_range(start: Any, end: Any, step: Any = 1, **options: Unpack[Options]) -> Tensor:
+    """`torch.range`: an older `arange` that includes `end`, and gives floats."""
+    warn("torch.range is deprecated, because it includes its end: use arange.")
+    request = Request(**options)
+    start, end, step = number(start, "start"), number(end, "end"), number(step, "step")
+    if step == 0 or (end - start) * step < 0:
+        raise RuntimeError("upper bound and lower bound inconsistent with step sign")
+    return request.deliver(start + step * np.arange(int((end - start) / step) + 1))
+
+
+def tril_indices(row: int, col: int, offset: int = 0, **options: Unpack[Options]) -> Tensor:
+    """The rows, and below them the columns, of the elements that `tril` keeps."""
+    return Request(dtype_for(0), **options).deliver(np.array(np.tril_indices(row, offset, col)))
+
+
+def triu_indices(row: int, col: int, offset: int = 0, **options: Unpack[Options]) -> Tensor:
+    """The rows, and below them the columns, of the elements that `triu` keeps."""
+    return Request(dtype_for(0), **options).deliver(np.array(np.triu_indices(row, offset, col)))
 
 
 def linspace(start: Any, end: Any, steps: int, **options: Unpack[Options]) -> Tensor:
@@ -159,8 +182,8 @@ def _endpoints(start: Any, end: Any, dtype: np.dtype) -> tuple[Number, Number]:
     """The two ends of a range, rounded to `dtype`. Either may be a 0-d tensor in a graph."""
 
     def rounded(value: Any, name: str) -> Number:
-        number = read_number(value.detach() if isinstance(value, TensorBase) else value, name)
-        return fitted(number, dtype).item()
+        value = number(value.detach() if isinstance(value, TensorBase) else value, name)
+        return fitted(value, dtype).item()
 
     return rounded(start, "start"), rounded(end, "end")
 
@@ -185,7 +208,7 @@ def full_like(
     model = read_array(input)
     request = Request(model.dtype, **options)
     array = allocate_like(model, request.dtype, memory_format)
-    array.fill(fitted(read_number(fill_value, "fill_value"), request.dtype))
+    array.fill(fitted(number(fill_value, "fill_value"), request.dtype))
     return request.deliver(array)
 
 

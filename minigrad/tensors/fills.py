@@ -14,8 +14,10 @@ from minigrad.autograd.tensor_base import TensorBase
 from minigrad.base.dtypes import dtype_of
 from minigrad.base.errors import warn
 from minigrad.base.size import broadcasts_to
+from minigrad.ops.arguments import number
+from minigrad.ops.layout import lay_out, memory_order
 from minigrad.tensors import draws
-from minigrad.tensors.arguments import lay_out, memory_order, read_integer, read_number
+from minigrad.tensors.arguments import read_integer
 from minigrad.tensors.generator import Generator, choose
 
 
@@ -37,7 +39,7 @@ def _require_floats(name: str, target: np.ndarray) -> None:
 def uniform(target: np.ndarray, low: Any, high: Any, generator: Generator | None) -> np.ndarray:
     """Numbers in [low, high)."""
     _require_floats("uniform sampling", target)
-    low, high = read_number(low, "from"), read_number(high, "to")
+    low, high = number(low, "from"), number(high, "to")
     if not low <= high:
         raise RuntimeError(f"uniform_ expects a [from, to) range, but found from={low} > to={high}")
     if max(-low, high, high - low) > float(np.finfo(target.dtype).max):
@@ -48,7 +50,7 @@ def uniform(target: np.ndarray, low: Any, high: Any, generator: Generator | None
 def normal(target: np.ndarray, mean: Any, std: Any, generator: Generator | None) -> np.ndarray:
     """Normal samples."""
     _require_floats("normal sampling", target)
-    mean, std = read_number(mean, "mean"), read_number(std, "std")
+    mean, std = number(mean, "mean"), number(std, "std")
     if not std >= 0:
         raise RuntimeError(f"normal expects std >= 0.0, but found std {std}")
     contiguous = target.flags.c_contiguous
@@ -59,7 +61,7 @@ def normal(target: np.ndarray, mean: Any, std: Any, generator: Generator | None)
 def exponential(target: np.ndarray, rate: Any, generator: Generator | None) -> np.ndarray:
     """Exponential samples, in float64."""
     _require_floats("exponential sampling", target)
-    rate = read_number(rate, "lambd")
+    rate = number(rate, "lambd")
     if not rate > 0:
         raise RuntimeError(f"exponential_ expects lambda > 0.0, but found lambda={rate}")
     return _arrange(draws.exponential(choose(generator), target.size, rate), target)
@@ -73,7 +75,7 @@ def flips(target: np.ndarray, p: Any, generator: Generator | None) -> np.ndarray
         if not broadcasts_to(chances.shape, target.shape):
             raise RuntimeError(f"p of shape {chances.shape} does not expand to {target.shape}")
     else:
-        chances = np.array(read_number(p, "p"), np.float64)
+        chances = np.array(number(p, "p"), np.float64)
     if not ((chances >= 0) & (chances <= 1)).all():
         raise RuntimeError("bernoulli expects p to be in [0, 1]: it is a probability.")
     uniforms = draws.unit_uniform(choose(generator), target.size, chances.dtype)

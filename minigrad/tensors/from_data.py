@@ -14,7 +14,8 @@ from minigrad.base.dtypes import dtype_of, get_default_dtype, to_numpy
 from minigrad.base.errors import unsupported, warn
 from minigrad.base.size import Shape
 from minigrad.ops import conversion
-from minigrad.tensors.arguments import Request, allocate_like
+from minigrad.ops.layout import allocate_like
+from minigrad.tensors.arguments import Request
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor

@@ -10,26 +10,34 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad.autograd.grad_mode import is_grad_enabled
-from minigrad.autograd.tensor_base import TensorBase, wrap
+from minigrad.autograd.tensor_base import TensorBase, is_recorded, wrap
 from minigrad.base.dtypes import dtype_of
-from minigrad.ops.joining import unbind
 from minigrad.ops.promotion import OPERAND_TYPES
+from minigrad.ops.splitting import unbind
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
 
 
-def operator(function: Callable[..., Tensor], swap: bool = False) -> Callable[[Any, Any], Tensor]:
-    """Make `a + b` out of `add`. NotImplemented lets Python ask the other operand."""
+def operator(
+    function: Callable[..., Tensor], swap: bool = False, *, numpy_first: bool = False
+) -> Callable[[Any, Any], Tensor]:
+    """Make `a + b` out of `add`. NotImplemented lets Python ask the other operand.
+
+    With `numpy_first`, that is how `tensor + ndarray` goes outside the graph: as in torch, NumPy
+    computes it by its own dtype rules. Otherwise an array counts as a tensor, as formulas need.
+    """
+    # An operator has no keywords, so it skips the wrappers for those, but not `in_place`.
     plain = inspect.unwrap(function, stop=lambda inner: inner.__name__.endswith("_"))
 
-    def forward(self: Tensor, other: Any) -> Tensor:
-        return plain(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    def apply(self: Tensor, other: Any) -> Tensor:
+        if not isinstance(other, OPERAND_TYPES):
+            if not isinstance(other, np.ndarray) or (numpy_first and not is_recorded([self])):
+                return NotImplemented
+            other = wrap(other.astype(dtype_of(other.dtype).numpy, copy=False))
+        return plain(other, self) if swap else plain(self, other)
 
-    def reflected(self: Tensor, other: Any) -> Tensor:
-        return plain(other, self) if isinstance(other, OPERAND_TYPES) else NotImplemented
-
-    return reflected if swap else forward
+    return apply
 
 
 def item(self: Tensor) -> Any:
@@ -79,6 +87,14 @@ def formatted(self: Tensor, spec: str) -> str:
     if self._array.ndim == 0 and type(self) is TensorBase._result_type:
         return format(self._array.item(), spec)
     return object.__format__(self, spec)
+
+
+def apply_(self: Tensor, callable: Callable[[Any], Any]) -> Tensor:
+    """Replace each element by what a Python function makes of it. Slow, and outside the graph."""
+    if self.requires_grad:
+        raise RuntimeError("Can't call apply_() on Variable that requires grad: detach() it first.")
+    self._array.flat = [callable(value) for value in self._array.ravel().tolist()]
+    return self
 
 
 def numpy(self: Tensor, *, force: bool = False) -> np.ndarray:

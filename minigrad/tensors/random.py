@@ -11,15 +11,15 @@ from minigrad.autograd.op import Op
 from minigrad.autograd.tensor_base import TensorBase, wrap
 from minigrad.autograd.writes import COPY, begin_write, check_overlap, overwrite, store
 from minigrad.base.size import Shape, broadcast_shapes
+from minigrad.ops.arguments import number
 from minigrad.ops.conversion import fitted
+from minigrad.ops.layout import allocate_like
 from minigrad.tensors import draws, fills
 from minigrad.tensors.arguments import (
     Options,
     Request,
-    allocate_like,
     read_array,
     read_integer,
-    read_number,
     read_shape,
     read_size,
 )
@@ -196,7 +196,7 @@ def normal(
         values *= std._array
     else:
         raise RuntimeError("normal expects all elements of std >= 0.0")
-    values += mean._array if isinstance(mean, TensorBase) else read_number(mean, "mean")
+    values += mean._array if isinstance(mean, TensorBase) else number(mean, "mean")
     op = _NORMALS[isinstance(mean, TensorBase), isinstance(std, TensorBase)]
     return store(options.get("out"), op(mean, std, values))
 

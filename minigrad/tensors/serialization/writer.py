@@ -18,7 +18,7 @@ from minigrad.autograd.tensor_base import TensorBase
 from minigrad.base import dtypes
 from minigrad.base.device import device, strided
 from minigrad.base.size import Size
-from minigrad.tensors.arguments import memory_order
+from minigrad.ops.layout import memory_order, owner_of
 from minigrad.tensors.serialization import limits
 from minigrad.tensors.serialization.limits import check_size, check_steps
 from minigrad.tensors.serialization.parameter_class import is_parameter
@@ -190,7 +190,7 @@ class PickleWriter:
 
     def _locate(self, array: np.ndarray) -> tuple[Any, ...]:
         """An array as torch sees it: (storage, offset, shape, strides), counted in elements."""
-        owner, size = _owner(array), array.itemsize
+        owner, size = owner_of(array), array.itemsize
         offset, misaligned = divmod(array.ctypes.data - owner.ctypes.data, size)
         backwards = min(array.strides, default=0) < 0
         if array.size == 0 or misaligned or backwards or not _is_dense(owner):
@@ -208,16 +208,6 @@ class PickleWriter:
 
 def _call(function: str, *arguments: Any) -> _Call:
     return _Call(Name(function), arguments)
-
-
-def _owner(array: np.ndarray) -> np.ndarray:
-    """The array that `array` is a view of, which plays the part of torch's storage."""
-    owner, link = array, array.base
-    while link is not None:
-        if isinstance(link, np.ndarray) and not link.dtype.hasobject:
-            owner = link
-        link = getattr(link, "base", None)
-    return owner
 
 
 def _is_dense(array: np.ndarray) -> bool:

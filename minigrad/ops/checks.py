@@ -1,4 +1,4 @@
-"""What the layers and losses share: checks of their arguments, in the words people search for."""
+"""Checks of arguments that many operations share, in the words that people search for."""
 
 from __future__ import annotations
 
@@ -35,18 +35,21 @@ def require_tensors(function: str, **arguments: Any) -> None:
     """Check a function's leading arguments, given in their order."""
     for position, (name, value) in enumerate(arguments.items(), 1):
         if not isinstance(value, TensorBase):
-            raise _not_a_tensor(function, f"'{name}' (position {position})", value)
+            raise not_a_tensor(function, f"'{name}' (position {position})", value)
 
 
 def optional_tensors(function: str, **arguments: Any) -> None:
     for name, value in arguments.items():
         if value is not None and not isinstance(value, TensorBase):
-            raise _not_a_tensor(function, f"'{name}'", value)
+            raise not_a_tensor(function, f"'{name}'", value)
 
 
-def _not_a_tensor(function: str, argument: str, value: Any) -> TypeError:
-    given = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
-    return TypeError(f"{function}(): argument {argument} must be Tensor, not {given}")
+def class_name(value: Any) -> str:
+    return f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
+
+
+def not_a_tensor(function: str, argument: str, value: Any) -> TypeError:
+    return TypeError(f"{function}(): argument {argument} must be Tensor, not {class_name(value)}")
 
 
 def require_float(function: str, x: Tensor) -> Tensor:
@@ -61,8 +64,8 @@ def require_float(function: str, x: Tensor) -> Tensor:
 def require_dtype(x: Tensor, other: Tensor) -> None:
     if x._array.dtype != other._array.dtype:
         raise RuntimeError(
-            f"expected scalar type {type_name(x)} but found {type_name(other)}. The input and the "
-            f"weight need the same dtype: convert one of them, say with .to({other.dtype})."
+            f"expected scalar type {type_name(x)} but found {type_name(other)}. The two "
+            f"tensors need the same dtype: convert one of them, say with .to({other.dtype})."
         )
 
 
@@ -75,7 +78,7 @@ def refuse_gradients(function: str, **constants: Tensor | None) -> None:
             )
 
 
-def also_save(result: Tensor, **tensors: Tensor | None) -> Tensor:
+def also_save(result: Tensor, **tensors: Any) -> Tensor:
     """Save what torch saves and our formulas never read, so that a write fails as in torch."""
     node = result._edge and result._edge[0]
     if node is not None:
