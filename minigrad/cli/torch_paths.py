@@ -7,19 +7,27 @@ import importlib
 import importlib.util
 import re
 import sys
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
+
+from minigrad.compat.stand_in import StandIn
 
 # For each public package: torch's files inside it, and the classes that each defines.
 PATHS = {
     "": {"": "Tensor|Size|dtype|device|[A-Z][a-z]+Tensor", "_tensor": "", "serialization": ""},
-    "autograd": {"function": "Function", "variable": "Variable"},
+    "autograd": {
+        "function": "Function",
+        "variable": "Variable",
+        "gradcheck": "",
+        "anomaly_mode": "",
+    },
     "nn": {
         "parameter": "Parameter",
         "modules": "",
         "modules.module": "Module",
         "modules.linear": "Linear|Identity",
-        "modules.conv": "Conv.d",
+        "modules.conv": "Conv.*d",
         "modules.pooling": ".*Pool.d",
         "modules.batchnorm": "BatchNorm.d",
         "modules.normalization": "LayerNorm|GroupNorm|RMSNorm",
@@ -44,8 +52,13 @@ PATHS = {
         "dataset": ".*Dataset|Subset",
         "dataloader": "DataLoader",
         "sampler": ".*Sampler",
+        "_utils": "",
+        "_utils.collate": "",
     },
 }
+
+# Outside the scope, but often imported and then not used.
+ABSENT = ("_dynamo", "autograd.forward_ad", "autograd.profiler", "optim.swa_utils")
 
 
 class _Gathering(ModuleType):
@@ -54,6 +67,7 @@ class _Gathering(ModuleType):
     def __init__(self, name: str, package: ModuleType) -> None:
         super().__init__(name)
         self.__path__ = []
+        self.__spec__ = ModuleSpec(name, None, is_package=True)
         self._package = package
 
     def __getattr__(self, name: str) -> Any:
@@ -73,23 +87,26 @@ def add_torch_paths() -> None:
     for package_path, files in PATHS.items():
         package = importlib.import_module(_join("minigrad", package_path))
         for file, classes in files.items():
-            module = _module_at(_join(package.__name__, file), package)
+            path = _join(package.__name__, file)
+            module = _module_at(path, otherwise=_Gathering(path, package))
             for name in package.__all__:
                 found = getattr(package, name)
                 is_here = isinstance(found, type) and getattr(module, name, None) is found
                 if is_here and re.fullmatch(classes, name):
                     found.__module__ = _join("torch", package_path, file)
+    for path in ABSENT:
+        _module_at(f"minigrad.{path}", otherwise=StandIn(f"torch.{path}"))
 
 
 def _join(*parts: str) -> str:
     return ".".join(filter(None, parts))
 
 
-def _module_at(name: str, package: ModuleType) -> ModuleType:
+def _module_at(name: str, otherwise: ModuleType) -> ModuleType:
     parent_name, _, child = name.rpartition(".")
     parent = sys.modules.get(parent_name)
     if name in sys.modules or (hasattr(parent, "__path__") and importlib.util.find_spec(name)):
         return importlib.import_module(name)
-    sys.modules[name] = _Gathering(name, package)
-    vars(parent).setdefault(child, sys.modules[name])
-    return sys.modules[name]
+    sys.modules[name] = otherwise
+    vars(parent).setdefault(child, otherwise)
+    return otherwise

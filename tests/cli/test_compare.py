@@ -77,6 +77,26 @@ def test_chaotic_training_by_hand_agrees(tmp_path):
     assert "600 backward passes and 0 optimizer steps" in report
 
 
+def test_training_that_settles_on_kinks_agrees(tmp_path):
+    status, report = compare(
+        tmp_path,
+        """
+        import torch
+
+        x = torch.randn(64, 30)
+        y = x @ torch.randn(30, 1)
+        model = torch.nn.Linear(30, 1)
+        optimizer = torch.optim.SGD(model.parameters(), lr=1)
+        for step in range(600):
+            optimizer.param_groups[0]["lr"] *= 0.975
+            optimizer.zero_grad()
+            torch.nn.functional.l1_loss(model(x), y).backward()
+            optimizer.step()
+        """,
+    )
+    assert status == 0, report
+
+
 def test_what_is_never_the_same_is_no_disagreement(tmp_path):
     (tmp_path / "log.txt").write_text("start ")
     status, report = compare(

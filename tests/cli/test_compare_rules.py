@@ -8,26 +8,31 @@ from minigrad.cli.compare.events import Event, Findings, Run
 from minigrad.cli.compare.judge import Judge
 from minigrad.cli.compare.messages import mark
 from minigrad.cli.compare.printed import rows, same_text
+from minigrad.cli.compare.ties import branches_taken
 
 
-def judge_passes(change, passes=200):
-    """Judge backward passes in which `change(number, grads)` edits minigrad's gradients."""
+def judge_passes(numbers, edit, flips=0):
+    """Judge 200 backward passes. In those of `numbers`, minigrad's gradient of `weight` is edited,
+    and `flips` of its ReLU's inputs are blocked."""
     random = np.random.default_rng(0)
     judge = Judge(Findings())
-    for number in range(1, passes + 1):
+    for number in range(1, 201):
         shapes = {"head": (10, 32), "weight": (32, 20), "bias": (32,)}
         theirs = {name: random.standard_normal(shape, "f4") for name, shape in shapes.items()}
         theirs["bias"] *= 1e-7  # as before BatchNorm
         ours = {name: grad * np.float32(1 + 2e-7) for name, grad in theirs.items()}
         ours["bias"] = random.permutation(ours["bias"])
-        change(number, ours)
-        if not judge.compare(Event("backward", grads=ours), Event("backward", grads=theirs)):
+        arriving, passed = np.ones(1000), np.ones(1000)
+        if number in numbers:
+            edit(ours["weight"])
+            passed[:flips] = 0
+        events = (
+            Event("backward", grads=grads, branches=[("Relu", branches_taken(grad_in, arriving))])
+            for grads, grad_in in ((ours, passed), (theirs, arriving))
+        )
+        if not judge.compare(*events):
             break
     return judge.findings
-
-
-def in_passes(numbers, edit):
-    return lambda number, grads: number in numbers and edit(grads["weight"])
 
 
 def one_unit(grad):
@@ -38,33 +43,28 @@ def scaled(grad):
     grad *= 1.01
 
 
-def scattered(grad):
-    grad += 0.01 * np.sign(grad)
-
-
 def not_a_number(grad):
     grad[0, 0] = np.nan
 
 
-@pytest.mark.parametrize(
-    ("numbers", "edit"), [([], scaled), ([20, 21, 90], one_unit), ([60, 180], scattered)]
-)
-def test_rounding_and_passing_ties_agree(numbers, edit):
-    findings = judge_passes(in_passes(numbers, edit))
+@pytest.mark.parametrize("numbers", [[], [1], [20, 21, 90], [50, 80, 95, *range(170, 201)]])
+def test_rounding_and_ties_agree(numbers):
+    findings = judge_passes(numbers, one_unit, flips=1)
     assert (findings.parting, findings.backwards, findings.ties) == ("", 200, len(numbers))
 
 
-@pytest.mark.parametrize("edit", [one_unit, scaled, scattered, not_a_number])
+@pytest.mark.parametrize("flips", [0, 1])
+@pytest.mark.parametrize("edit", [one_unit, scaled, not_a_number])
 @pytest.mark.parametrize("start", [1, 120])
-def test_a_lasting_fault_is_named_where_it_began(edit, start):
-    parting = judge_passes(in_passes(range(start, 999), edit)).parting
+def test_a_lasting_fault_is_named_where_it_began(start, edit, flips):
+    parting = judge_passes(range(start, 999), edit, flips).parting
     assert parting.startswith(f"at step {start},")
     assert "gradient of weight" in parting and "head" not in parting
 
 
-@pytest.mark.parametrize("edit", [scaled, not_a_number])
-def test_a_single_jump_that_no_tie_could_make(edit):
-    assert judge_passes(in_passes([150], edit)).parting.startswith("at step 150,")
+@pytest.mark.parametrize(("edit", "flips"), [(one_unit, 0), (scaled, 500), (not_a_number, 1)])
+def test_a_single_jump_that_no_tie_explains(edit, flips):
+    assert judge_passes([150], edit, flips).parting.startswith("at step 150,")
 
 
 def step(our_update, their_update):

@@ -97,14 +97,16 @@ SPELLINGS = """
     from torch.optim.adam import Adam
     from torch.optim.lr_scheduler import StepLR
     from torch.optim.optimizer import Optimizer
+    from torch.utils.data._utils.collate import default_collate
     from torch.utils.data.dataset import Dataset
     from torch.utils.data.sampler import SubsetRandomSampler
 
     layer = pickle.loads(pickle.dumps(Linear(1, 1)))
     things = ones(1), layer, layer.weight, ones(1).shape, float32, Adam(layer.parameters())
     print(*map(type, things), losses.MSELoss, nn.ReLU, nn.Sequential, torch.utils.data.DataLoader)
-    print(importlib.import_module("torch.nn.functional") is F, torch.autograd.gradcheck is gradcheck)
-    print([bool(importlib.util.find_spec(name)) for name in ("torch", "torch.nn", "torch.nope")])
+    print(importlib.import_module("torch.nn.functional") is F)
+    print(torch.autograd.gradcheck is gradcheck)
+    print([not importlib.util.find_spec(name) for name in ("torch", "torch.nn", "torch.nope")])
     print(torch.__version__ >= "2.9", torch.__version__ > (1, 4), torch.__version__.split(".")[:2])
 """
 

@@ -17,6 +17,7 @@ class Event:
     loss: np.ndarray | None = None
     values: dict[str, np.ndarray] = field(default_factory=dict)
     grads: dict[str, np.ndarray] = field(default_factory=dict)
+    branches: list[tuple[str, np.ndarray]] = field(default_factory=list)  # see ties.py
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Findings:
     steps: int = 0
     copied: bool = False  # whether minigrad ever went on from torch's numbers
     largest_gaps: dict[str, float] = field(default_factory=dict)
+    largest_loss: float = 0.0
     ties: int = 0
     largest_tie: float = 0.0
     parting: str = ""  # where and how the engines first part; empty if they never do

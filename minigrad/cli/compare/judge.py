@@ -17,7 +17,9 @@ from minigrad.cli.compare.ties import Ties
 
 TOLERANCE = 2e-4  # of a tensor's norm
 # A small result is often the difference of large ones, and keeps their rounding.
-RESIDUE = 2e-6  # of the largest norm that the tensor has had
+RESIDUE = 2e-6  # of the largest that the loss, or the whole gradient, has been
+# Where rounding is large, it was nearly as large in the steps before. A fault is a jump.
+JUMP, MEMORY = 10, 0.99
 STORAGE = 2 * float(np.finfo(np.float32).eps)  # of a parameter's norm, when an update is added
 # A gradient that is zero in theory, such as a bias's before BatchNorm, is nothing but rounding.
 NOISE = 1e-4  # of the largest norm that the whole gradient has had
@@ -41,6 +43,7 @@ class Judge:
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
         self._peaks: dict[str, float] = defaultdict(float)
+        self._recent_gaps: dict[tuple[str, str], float] = defaultdict(float)
         self._visits: Counter[str] = Counter()
         self._elements = 0
         self._ties = Ties()
@@ -90,10 +93,11 @@ class Judge:
         whole = max(_norm_of(ours.grads), _norm_of(theirs.grads))
         share = math.hypot(*(gap.distance for gap in gaps.values())) / whole if whole else math.inf
         sizes = {name: gap.relative for name, gap in gaps.items()}
-        if gaps and self._ties.explain(gaps, share, found.backwards, self._elements):
+        branches = ours.branches, theirs.branches
+        if gaps and self._ties.explain(*branches, share, found.backwards, self._elements):
             found.ties += 1
             found.largest_tie = max(found.largest_tie, share)
-            self._excused = [*self._excused[-20:], (sizes, parting)]
+            self._excused = [*self._excused[-100:], (sizes, parting)]
             self._copy_gradients(ours, theirs)
             return
         # If the passes just before showed the same, they were no ties: the fault began there.
@@ -108,21 +112,22 @@ class Judge:
             return []
         key = f"loss at {ours.place}"
         gap = Gap(ours.loss, theirs.loss, self._peaks[key])
+        self.findings.largest_loss = max(self.findings.largest_loss, gap.scale)
         floor = RESIDUE * max(self._raise_peak(key, gap.scale), 1)
-        if self._within("loss", gap, floor) or _is_noise(gap, ZERO_LOSS):
+        if self._within("loss", ours.place, gap, floor) or _is_noise(gap, ZERO_LOSS):
             return []
         return [f"the loss {gap.describe()}"]
 
     def _gradient_gaps(self, ours: Event, theirs: Event) -> dict[str, Gap]:
         """The gradients that are further apart than rounding explains."""
+        # Kept for each tensor, since a script may train several models, of different scales.
         whole = _norm_of(theirs.grads)
-        peak = self._raise_peak("whole gradient", whole)
         beyond = {}
         for name, grad in ours.grads.items():
+            peak = self._raise_peak(f"whole gradient around {name}", whole)
             gap = Gap(grad, theirs.grads[name], peak)
-            floor = RESIDUE * max(self._raise_peak(f"{name}.grad", gap.scale), whole)
             noise = max(NOISE * peak, ZERO_GRADIENT * math.sqrt(grad.size))
-            if not (self._within("gradient", gap, floor) or _is_noise(gap, noise)):
+            if not (self._within("gradient", name, gap, RESIDUE * peak) or _is_noise(gap, noise)):
                 beyond[name] = gap
         return beyond
 
@@ -148,7 +153,8 @@ class Judge:
             mine, other = ours.values[name], theirs.values[name]
             gap = Gap(mine - our_start, other - their_start, size(other))
             peak = self._raise_peak(f"update of {name}", gap.scale)
-            if not self._within("update", gap, STORAGE * size(other) + TOLERANCE * peak / 10):
+            floor = STORAGE * size(other) + TOLERANCE * peak / 10
+            if not self._within("update", name, gap, floor):
                 faults.append(f"the update of {name} {gap.describe()}")
             # What stayed put on both engines is left alone: the script may check that it did.
             moved[name] = (mine != our_start) | (other != their_start)
@@ -160,9 +166,11 @@ class Judge:
         for name, where in moved.items():
             self._copy(ours.values[name], theirs.values[name], where)
 
-    def _within(self, what: str, gap: Gap, floor: float) -> bool:
+    def _within(self, what: str, name: str, gap: Gap, floor: float) -> bool:
+        recent = self._recent_gaps[what, name]
         if gap.distance > TOLERANCE * gap.scale + floor:
-            return False
+            return gap.distance <= JUMP * recent  # not remembered, so the limit cannot creep up
+        self._recent_gaps[what, name] = max(gap.distance, MEMORY * recent)
         if TOLERANCE * gap.scale > floor:  # nearer to zero, a relative gap means nothing
             largest = self.findings.largest_gaps
             largest[what] = max(largest.get(what, 0.0), gap.relative)

@@ -74,7 +74,7 @@ def rows(ours: Run, theirs: Run) -> Iterator[Row]:
     for mine, other in zip_longest(_entries(ours), _entries(theirs)):
         row = Row(line, _readable(mine), _readable(other), agree=mine == other)
         if mine is not None and other is not None and not row.agree:
-            row.agree = same_text(mine, other, tolerance)
+            row.agree = same_text(mine, other, tolerance, ours.findings.largest_loss)
             if not ours.findings.copied and (gap := drift.grown_gap(mine, other, row.agree)):
                 row.agree, row.drift = True, gap
         yield row
@@ -108,7 +108,7 @@ def _readable(entry: str | None) -> str | None:
     return entry and MARKED.sub(r"\2", entry).replace(NEWLINE, "\n")
 
 
-def same_text(ours: str, theirs: str, tolerance: float = RELATIVE) -> bool:
+def same_text(ours: str, theirs: str, tolerance: float = RELATIVE, largest_loss: float = 0) -> bool:
     """Whether the words are the same, and the numbers the same up to rounding."""
     if ours == theirs:
         return True
@@ -118,7 +118,15 @@ def same_text(ours: str, theirs: str, tolerance: float = RELATIVE) -> bool:
     # In a tensor, a small element carries the rounding of its large neighbours.
     sizes = [abs(float(number)) for number in their_numbers if "." in number and "[" in theirs]
     floor = max(ABSOLUTE, 1e-6 * max(sizes, default=0))
-    return all(_same_number(*pair, tolerance, floor) for pair in zip(our_numbers, their_numbers))
+    return all(
+        _same_number(mine, other, tolerance + _lost_digits(other, largest_loss), floor)
+        for mine, other in zip(our_numbers, their_numbers)
+    )
+
+
+def _lost_digits(number: str, largest_loss: float) -> float:
+    """A squared error that began at `largest_loss` keeps the rounding that it had there."""
+    return min(1e-6 * math.sqrt(largest_loss / (abs(float(number)) or 1)), LARGEST_DRIFT)
 
 
 def _split(text: str) -> tuple[list[str], list[str]]:

@@ -3,15 +3,17 @@
 import os
 import sys
 import threading
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial, wraps
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from minigrad.cli.compare.events import Event, Kind
+from minigrad.cli.compare.events import Event
 from minigrad.cli.compare.names import Names, script_frames
+from minigrad.cli.compare.ties import BRANCHING, Branches, branches_taken
 
 
 class Recorder:
@@ -45,6 +47,8 @@ class Recorder:
             elsewhere = (os.getpid(), threading.get_ident()) != self._home
             if internal or elsewhere or record in self._running or not self.wanted:
                 return original(*args, **kwargs)
+            # `model.parameters()` can be read only once, and we need to read it too.
+            args = tuple(list(arg) if isinstance(arg, Iterator) else arg for arg in args)
             self._running.add(record)
             try:
                 return record(lambda: original(*args, **kwargs), *args, **kwargs)
@@ -67,46 +71,48 @@ class Recorder:
 
     def _backward(self, run: Callable[[], Any], tensors: Any = (), *args: Any, **rest: Any) -> Any:
         outputs = self._listed(tensors)
-        leaves = self._names.of(_leaves_behind(outputs))
-        result = run()
-        self._tell("backward", outputs, leaves, {name: t.grad for name, t in leaves.items()})
+        nodes = _nodes_behind(outputs)
+        leaves = self._names.of([n.variable for n in nodes if type(n).__name__ == "AccumulateGrad"])
+        with _noting_branches(nodes) as branches:
+            result = run()
+        grads = {name: leaf.grad for name, leaf in leaves.items()}
+        self._tell(Event("backward", loss=_joined(outputs), branches=branches), leaves, grads)
         return result
 
     def _grad(
         self, run: Callable[[], Any], outputs: Any = (), inputs: Any = (), *args: Any, **rest: Any
     ) -> Any:
-        result = run()
+        outputs = self._listed(outputs)
+        with _noting_branches(_nodes_behind(outputs)) as branches:
+            result = run()
         named = self._names.of(self._listed(inputs), otherwise="input")
-        self._tell("autograd.grad", self._listed(outputs), named, dict(zip(named, result)))
+        event = Event("autograd.grad", loss=_joined(outputs), branches=branches)
+        self._tell(event, named, dict(zip(named, result)))
         return result
 
     def _step(self, run: Callable[[], Any], optimizer: Any, *args: Any, **rest: Any) -> Any:
         held = [parameter for group in optimizer.param_groups for parameter in group["params"]]
         named = self._names.of(held, otherwise="the optimizer's parameter")
-        self._tell("step", [], named, {name: t.grad for name, t in named.items()})
+        self._tell(Event("step"), named, {name: t.grad for name, t in named.items()})
         result = run()
-        self._tell("end of step", [], named, {})
+        self._tell(Event("end of step"), named, {})
         return result
 
     def _listed(self, given: Any) -> list[Any]:
         items = given if isinstance(given, list | tuple) else [given]
         return [item for item in items if isinstance(item, self._engine.Tensor)]
 
-    def _tell(
-        self, kind: Kind, outputs: list[Any], values: dict[str, Any], grads: dict[str, Any]
-    ) -> None:
+    def _tell(self, event: Event, values: dict[str, Any], grads: dict[str, Any]) -> None:
         if not self.wanted:
             return
-        event = Event(kind, values=_arrays(values), grads=_arrays(grads))
-        if outputs:
-            event.loss = np.concatenate([_array(output).ravel() for output in outputs])
+        event.values, event.grads = _arrays(values), _arrays(grads)
         if frame := next(script_frames(), None):
             event.place = f"{os.path.basename(frame.f_code.co_filename)}, line {frame.f_lineno}"
         self.wanted = self._reach(event)
 
 
-def _leaves_behind(outputs: list[Any]) -> list[Any]:
-    """The leaves that a backward pass will reach, those nearest to the outputs first."""
+def _nodes_behind(outputs: list[Any]) -> list[Any]:
+    """The nodes that a backward pass will reach, those nearest to the outputs first."""
     nodes = list(dict.fromkeys(t.grad_fn for t in outputs if t.grad_fn is not None))
     seen = set(nodes)
     for node in nodes:  # the list grows as we go
@@ -114,7 +120,27 @@ def _leaves_behind(outputs: list[Any]) -> list[Any]:
             if earlier is not None and earlier not in seen:
                 seen.add(earlier)
                 nodes.append(earlier)
-    return [node.variable for node in nodes if type(node).__name__ == "AccumulateGrad"]
+    return nodes
+
+
+@contextmanager
+def _noting_branches(nodes: list[Any]) -> Iterator[Branches]:
+    branches: Branches = []
+
+    def note(name: str, grad_ins: Any, grad_outs: Any) -> None:
+        for grad in grad_ins:
+            if grad is not None and grad_outs[0] is not None:
+                branches.append((name, branches_taken(_array(grad), _array(grad_outs[0]))))
+
+    with ExitStack() as hooks:
+        for node in nodes:
+            if BRANCHING.search(name := type(node).__name__):
+                hooks.callback(node.register_hook(partial(note, name)).remove)
+        yield branches
+
+
+def _joined(outputs: list[Any]) -> np.ndarray | None:
+    return np.concatenate([_array(output).ravel() for output in outputs]) if outputs else None
 
 
 def _arrays(tensors: dict[str, Any]) -> dict[str, np.ndarray]:

@@ -121,7 +121,7 @@ def _agreement(ours: Run, output: Excerpt) -> list[str]:
         lines.append(
             f"  {_count(found.backwards, 'backward pass', 'es')} and "
             f"{_count(found.steps, 'optimizer step')} match, "
-            f"to a relative tolerance of {TOLERANCE:.0e} in each."
+            f"to a relative tolerance of {TOLERANCE:.0e} (wider close to zero)."
         )
     if found.largest_gaps:
         gaps = ", ".join(f"{what} {gap:.1e}" for what, gap in found.largest_gaps.items())
@@ -146,9 +146,8 @@ def _agreement(ours: Run, output: Excerpt) -> list[str]:
 
 def _ties(found: Findings) -> str:
     return (
-        f"  In {_count(found.ties, 'pass', 'es')} the gradients were up to "
-        f"{found.largest_tie:.2%} apart for a moment, as when rounding tips a tie in a ReLU or a "
-        "max. torch does the same from one CPU to another."
+        f"  Excused: {_count(found.ties, 'pass', 'es')} in which rounding tipped a tie in a ReLU, "
+        f"a max or the like, and the gradients were up to {found.largest_tie:.2%} apart."
     )
 
 

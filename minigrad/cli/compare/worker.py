@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 
 from minigrad.cli import script
-from minigrad.cli.alias import Alias
+from minigrad.cli.alias import COMPANIONS, Alias
 from minigrad.cli.compare import replay
 from minigrad.cli.compare.events import Event, Failure, Findings, Run
 from minigrad.cli.compare.judge import Judge
@@ -74,7 +74,7 @@ def main() -> None:
 
     outcome = script.run_script(path, arguments)
 
-    failure = outcome.error and _describe(outcome.error, leading)
+    failure = None if outcome.error is None else _describe(outcome.error, leading)
     run = Run(name, str(engine.__version__), outcome.status, failure=failure, findings=findings)
     run.read_clock = clock.was_read
     if leading or recorder.wanted:
@@ -113,7 +113,8 @@ def _describe(error: BaseException, on_torch: bool) -> Failure:
         if script.written_by_user(frame.filename)
     ]
     if on_torch:
-        lacking = isinstance(error, AttributeError) and error.name in FREEZING
+        name = error.name if isinstance(error, AttributeError | ModuleNotFoundError) else None
+        lacking = name in FREEZING + COMPANIONS
     else:
         lacking = script.lacks_feature(error)
     return Failure(
