@@ -25,7 +25,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import compress
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -52,8 +52,6 @@ QUIET.run(np.seterr, all="ignore")
 
 
 class Op:
-    order: Literal["C", "K"] = "C"  # results are contiguous; "K" keeps the kernel's layout
-
     def __init__(
         self, name: str, kernel: Callable[..., Any], /, **formulas: Formula | None
     ) -> None:
@@ -78,11 +76,14 @@ class Op:
         if not has_tensor:
             return self.kernel(*arrays, **options)
         array = QUIET.copy().run(self.kernel, *arrays, **options)
-        # asarray, because NumPy returns a 0-d result as a scalar, which cannot be written to.
-        result = wrap(np.asarray(array, order=self.order))
+        result = wrap(self.lay_out(array, arrays))
         if self.derivatives and is_recorded(inputs):
             self.record(inputs, options, result)
         return result
+
+    def lay_out(self, array: Any, inputs: Sequence[Any]) -> np.ndarray:
+        """The kernel's result as torch would have it: contiguous, and an array even if 0-d."""
+        return np.asarray(array, order="C")
 
     def plan(self, live: tuple[bool, ...]) -> _Plan:
         return self._plans.get(live) or self._plans.setdefault(live, _Plan(self, live))
@@ -127,7 +128,8 @@ class _Plan:
     """What to keep, given which inputs need a gradient. `x * 2` keeps the 2 and not the `x`."""
 
     def __init__(self, op: Op, live: tuple[bool, ...]) -> None:
-        asked = {name for needed in compress(op.derivatives, live) for name in needed.names}
+        needed = compress(op.derivatives, live) if len(live) > 1 else op.derivatives
+        asked = {name for derivative in needed for name in derivative.names}
         inputs = list(enumerate(op.formulas))
         self.inputs = [(name, i) for i, name in inputs if name in asked]
         self.shapes = [(f"{name}_shape", i) for i, name in inputs if f"{name}_shape" in asked]

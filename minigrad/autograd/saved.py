@@ -41,7 +41,7 @@ class Saved:
             )
         if is_output:
             self.output_index = value.output_nr
-        elif value._edge is None and value._requires_grad:
+        elif value._edge is None and value.requires_grad:
             self.leaf = value
         else:
             self.edge = gradient_edge(value)

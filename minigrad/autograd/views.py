@@ -82,7 +82,8 @@ def mark_view(view: TensorBase, source: TensorBase, restriction: Restriction | N
 class ViewOp(Op):
     """An Op whose kernel returns the memory of its first input."""
 
-    order = "K"
+    def lay_out(self, array: Any, inputs: Sequence[Any]) -> np.ndarray:
+        return array
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
         result = super().__call__(*inputs, **options)

@@ -107,7 +107,7 @@ class Machine:
     def order_dependent(name, x, y):
         """torch lets some overlapping writes through, and leaves their result undefined."""
         target, source = x.detach().numpy(), y.detach().numpy()
-        if name in ("zero_", "set_first", "set_listed"):
+        if name in ("zero_", "copy_", "set_first", "set_listed"):
             return any(n > 1 and step == 0 for n, step in zip(target.shape, target.strides))
         dense = target.flags.c_contiguous and source.flags.c_contiguous
         return name == "mul_directly" and np.shares_memory(target, source) and not dense

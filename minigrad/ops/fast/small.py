@@ -42,6 +42,7 @@ def shortcut(op: Op, general: F) -> F:
         if isinstance(b, TensorBase):
             y = b._array
             usual = usual and y.dtype is dtype and b._view is None and not b._counter.inference
+            usual = usual and (x.ndim < 2 or x.flags.c_contiguous)
             edge_b = b._edge or gradient_edge(b) if usual else NO_EDGE
         else:
             y, edge_b = b, NO_EDGE
