@@ -12,6 +12,8 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, overload, overload_method, register_jitable
 
 from minigrad.updates import arithmetic, blocks, kernels, rules
@@ -40,7 +42,7 @@ def compile_loop(loop: Any, rule: rules.Rule, dtype: np.dtype) -> Callable[..., 
 
 
 def compile_watch() -> Callable[..., None]:
-    """For workers.py: `watch(cell, value)` waits briefly, without the GIL, for a change in `cell`."""
+    """For workers.py: `watch(cell, value)` spins briefly, off the GIL, until `cell` changes."""
     if numba.config.DISABLE_JIT:
         return lambda cell, value: None
     return _compile(_watch, "watch", (types.int64[::1], types.int64))
@@ -72,10 +74,27 @@ def _compile(function: Any, name: str, argument_types: tuple[Any, ...]) -> Calla
     variant = FunctionType(function.__code__, function.__globals__)
     variant.__qualname__ = name
     try:
-        return numba.njit(variant, cache=True, nogil=True, **OPTIONS).compile(argument_types)
+        dispatcher = numba.njit(variant, cache=True, nogil=True, **OPTIONS)
+        return _load_cached(dispatcher, argument_types) or dispatcher.compile(argument_types)
     except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
         # There is no folder to write to, or the cache is damaged.
         return numba.njit(variant, nogil=True, **OPTIONS).compile(argument_types)
+
+
+def _load_cached(dispatcher: Any, argument_types: tuple[Any, ...]) -> Callable[..., None] | None:
+    """A short cut into Numba's cache, if this version has it.
+
+    Before `compile` looks there, it imports all that it would need to compile anything, SciPy
+    included, which would be most of the time that a first step takes.
+    """
+    try:
+        load = dispatcher._cache._load_overload
+    except AttributeError:
+        return None
+    with global_compiler_lock:
+        rtsys.initialize(dispatcher.targetctx)
+        cached = load(argument_types, dispatcher.targetctx)
+    return None if cached is None else cached.entry_point
 
 
 def signature(loop: Any, rule: rules.Rule, dtype: np.dtype) -> tuple[Any, ...]:
@@ -110,7 +129,7 @@ def signature(loop: Any, rule: rules.Rule, dtype: np.dtype) -> tuple[Any, ...]:
 # What follows teaches Numba the functions and methods that the loops call.
 
 for _helper in (
-    *(kernels.step_all, kernels.step_one, kernels.flush, kernels.load, kernels.store),
+    *(kernels.step_all, kernels.step_one, kernels.load, kernels.store),
     *(blocks.begin, blocks.count_step, blocks.recall, blocks.slot_of),
 ):
     register_jitable(**_INLINED)(_helper)
@@ -139,6 +158,14 @@ def _maximum(a: Any, b: Any) -> Any:
 @overload(arithmetic.where, jit_options=_INLINED, strict=False)
 def _where(condition: Any, a: Any, b: Any) -> Any:
     return lambda condition, a, b: a if condition else b
+
+
+@overload(kernels.flush, jit_options=_INLINED, strict=False)
+def _flush(value: Any) -> Any:
+    """With the limit as a constant. Numba's own `finfo` would import SciPy into every process."""
+    limits = np.finfo(str(value))
+    zero, tiny = limits.dtype.type(0), limits.tiny
+    return lambda value: zero if abs(value) < tiny else value
 
 
 @overload(kernels.select, jit_options=_INLINED, strict=False)

@@ -64,7 +64,8 @@ def test_the_cache_is_shared_reused_and_never_stale(install):
     cached = {path: path.stat().st_mtime_ns for path in install.rglob("*.nbc")}
     assert len(cached) == 2  # only what was needed
 
-    assert output(launch(STEP32, install)) == "[0.75, 0.75]"
+    quick = STEP32 + "import sys; assert 'scipy.linalg' not in sys.modules"
+    assert output(launch(quick, install)) == "[0.75, 0.75]"
     assert {path: path.stat().st_mtime_ns for path in install.rglob("*.nbc")} == cached
 
     for path in cached:
