@@ -109,7 +109,7 @@ from minigrad.tensors.legacy import (
 from minigrad.tensors.printing import set_printoptions
 from minigrad.tensors.random import *
 from minigrad.tensors.serialization import load, save
-from minigrad.tensors.tensor import Tensor, is_tensor
+from minigrad.tensors.tensor import Tensor, is_tensor, typename
 
 if _TYPE_CHECKING:
     from minigrad import explain, for_torch
@@ -125,11 +125,13 @@ _sys.modules["minigrad.random"] = random
 
 # Importing from a folder makes it an attribute here, but these are not part of the interface.
 _INTERNAL = ("base", "compat", "ops", "tensors", "updates")
-__all__ = [name for name in dir() if not name.startswith("_") and name not in _INTERNAL]
+_PUBLIC = [name for name in dir() if not name.startswith("_") and name not in _INTERNAL]
+# `from minigrad import *` must not hide Python's modules of these names.
+__all__ = [name for name in _PUBLIC if name not in ("multiprocessing", "random")]
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__", "explain"]
+    return [*_PUBLIC, "__version__", "explain"]
 
 
 def __getattr__(name: str) -> _ModuleType:

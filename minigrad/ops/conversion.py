@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.autograd.op import no_slope
+from minigrad.autograd.op import Op, no_slope
 from minigrad.autograd.tensor_base import TensorBase
 from minigrad.autograd.writes import COPY, check_overlap, overwrite
 from minigrad.base import dtypes
@@ -15,16 +16,23 @@ from minigrad.base.device import device as Device
 from minigrad.base.size import broadcast_shapes, broadcasts_to
 from minigrad.ops.arguments import number, torch_api
 from minigrad.ops.layout import CHANNELS_LAST, copy_of
-from minigrad.ops.promotion import Pointwise
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
 
 __all__ = ["clone"]
 
-CLONE = Pointwise("CloneBackward0", copy_of, x=lambda g: g)
+
+class CopyOp(Op):
+    """An Op whose kernel chooses the layout."""
+
+    def lay_out(self, array: Any, inputs: Sequence[Any]) -> np.ndarray:
+        return array
+
+
+CLONE = CopyOp("CloneBackward0", copy_of, x=lambda g: g)
 TO = CLONE.named("ToCopyBackward0")
-FILL = Pointwise("FillBackward2", lambda old, value, out: out.fill(value), old=no_slope)
+FILL = Op("FillBackward2", lambda old, value, out: out.fill(value), old=no_slope)
 FILL_WITH_TENSOR = COPY.named("FillBackward3")
 ZERO = FILL.named("ZeroBackward0")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from minigrad.ops.promotion import Operand
     from minigrad.tensors.tensor import Tensor
 
-__all__ = ["bincount", "bucketize", "histc", "isin", "searchsorted", "unique"]
+__all__ = ["bincount", "bucketize", "histc", "histogram", "isin", "searchsorted", "unique"]
 
 
 @torch_api
@@ -62,6 +62,32 @@ def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Ten
     inside = values[(values >= min) & (values <= max)]
     places = ((inside - min) * bins / (max - min)).astype(np.int64).clip(max=bins - 1)
     return wrap(np.bincount(places, minlength=bins).astype(values.dtype))
+
+
+class Histogram(NamedTuple):
+    hist: Tensor
+    bin_edges: Tensor
+
+    def __repr__(self) -> str:
+        return f"torch.return_types.histogram(\nhist={self.hist!r},\nbin_edges={self.bin_edges!r})"
+
+
+@torch_api
+def histogram(
+    input: Tensor,
+    bins: Tensor | int = 100,
+    *,
+    range: tuple[float, float] | None = None,
+    weight: Tensor | None = None,
+    density: bool = False,
+) -> Histogram:
+    """The counts in each bin, and the edges. `bins` is their number, or the edges themselves."""
+    values = require_float("histogram", input)._array
+    try:
+        found = np.histogram(values, array_of(bins), range, density, array_of(weight))
+    except ValueError as error:
+        raise RuntimeError(f"histogram: {error}") from None
+    return Histogram(*(wrap(array.astype(values.dtype)) for array in found))
 
 
 @torch_api

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.autograd.tensor_base import TensorBase
+from minigrad.autograd.tensor_base import array_of
 from minigrad.base.device import channels_last, contiguous_format, preserve_format
 from minigrad.base.size import Shape
 
@@ -59,13 +59,22 @@ def copy_of(x: np.ndarray, dtype: np.dtype, memory_format: Any = None) -> np.nda
     return copy
 
 
+def in_order_of(model: Any, array: np.ndarray) -> np.ndarray:
+    """`array`, or a copy of it, in the memory order of `model` if that is an array of its shape."""
+    if array.ndim < 2 or getattr(model, "shape", None) != array.shape:
+        return array
+    if model.flags.c_contiguous:
+        return np.ascontiguousarray(array)
+    if memory_order(model) == memory_order(array):
+        return array
+    moved = allocate_like(model, array.dtype)
+    moved[...] = array
+    return moved
+
+
 def laid_out_like(model: Any, result: Tensor) -> Tensor:
-    """A new `result`, moved into the memory order of `model` if that is a tensor of its shape."""
-    if isinstance(model, TensorBase) and not model._array.flags.c_contiguous:
-        wanted, array = model._array, result._array
-        if wanted.shape == array.shape and memory_order(wanted) != memory_order(array):
-            result._array = allocate_like(wanted, array.dtype)
-            result._array[...] = array
+    """`in_order_of`, for a result that has just been made."""
+    result._array = in_order_of(array_of(model), result._array)
     return result
 
 

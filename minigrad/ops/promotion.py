@@ -17,7 +17,7 @@ from minigrad.autograd.tensor_base import TensorBase, gradient_edge, is_recorded
 from minigrad.base import dtypes
 from minigrad.base.errors import unsupported
 from minigrad.base.size import broadcast_shapes
-from minigrad.ops.layout import laid_out_like
+from minigrad.ops.layout import in_order_of
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
@@ -106,12 +106,13 @@ def _already_agree(operands: Sequence[Any]) -> bool:
 class Pointwise(Op):
     """An Op that works element by element. Its result lies in memory like its first input."""
 
-    order = "K"
+    def lay_out(self, array: Any, inputs: Sequence[Any]) -> np.ndarray:
+        return in_order_of(inputs[0], np.asarray(array))
 
     def apply(self, *operands: Any, floating: bool = False, **options: Any) -> Tensor:
         """Call it as torch would: promote the operands, and explain shapes that do not fit."""
         try:
-            return laid_out_like(operands[0], self(*promote(operands, floating), **options))
+            return self(*promote(operands, floating), **options)
         except ValueError:
             broadcast_shapes(*map(np.shape, operands))
             raise

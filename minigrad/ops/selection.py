@@ -159,7 +159,7 @@ def _clamp(op: Pointwise, input: Tensor, low: Any, high: Any) -> Tensor:
     input, *bounds = promote([input, *bounds])
     low, high = (None if low is None else bounds[0]), (None if high is None else bounds[-1])
     if any(isinstance(bound, TensorBase) for bound in bounds):
-        return laid_out_like(input, CLAMP_TO_TENSORS(input, low, high))
+        return CLAMP_TO_TENSORS(input, low, high)
     return op(input, low=low, high=high)
 
 

@@ -27,7 +27,7 @@ def _one_by_one(function: Callable[[float], float]) -> Callable[[np.ndarray], np
 
     def kernel(x: np.ndarray) -> np.ndarray:
         result = np.empty_like(x)
-        result.flat = list(map(function, np.ravel(x).tolist()))
+        result.flat[:] = list(map(function, np.ravel(x).tolist()))
         return result
 
     return kernel

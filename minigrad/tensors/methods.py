@@ -192,6 +192,7 @@ class TensorMethods(TensorBase):
 
     bincount = counting.bincount
     histc = counting.histc
+    histogram = counting.histogram
     unique = counting.unique
 
     cumprod, cumprod_ = _both(scans.cumprod)

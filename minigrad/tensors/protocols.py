@@ -93,7 +93,7 @@ def apply_(self: Tensor, callable: Callable[[Any], Any]) -> Tensor:
     """Replace each element by what a Python function makes of it. Slow, and outside the graph."""
     if self.requires_grad:
         raise RuntimeError("Can't call apply_() on Variable that requires grad: detach() it first.")
-    self._array.flat = [callable(value) for value in self._array.ravel().tolist()]
+    self._array.flat[:] = [callable(value) for value in self._array.ravel().tolist()]
     return self
 
 

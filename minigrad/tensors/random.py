@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from minigrad.autograd.op import Op
+from minigrad.autograd.op import Op, no_slope
 from minigrad.autograd.tensor_base import TensorBase, wrap
 from minigrad.autograd.writes import COPY, begin_write, check_overlap, overwrite, store
 from minigrad.base.size import Shape, broadcast_shapes
@@ -27,7 +27,7 @@ from minigrad.tensors.generator import (
     Generator,
     choose,
     default_generator,
-    fork_rng,
+    fork_rng,  # noqa: F401  (torch has it in `random` only, not at the top level)
     get_rng_state,
     initial_seed,
     manual_seed,
@@ -42,7 +42,6 @@ __all__ = [
     "Generator",
     "bernoulli",
     "default_generator",
-    "fork_rng",
     "get_rng_state",
     "initial_seed",
     "manual_seed",
@@ -65,8 +64,8 @@ _INT64 = np.dtype(np.int64)
 _SAMPLE = Op(
     "BernoulliBackward0",
     lambda a, b, values: values,
-    a=lambda a_shape: np.zeros(a_shape),
-    b=lambda b_shape: np.zeros(b_shape),
+    a=no_slope,
+    b=no_slope,
     values=None,
 )
 _NORMALS = {  # by whether the mean and the std are tensors

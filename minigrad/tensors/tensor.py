@@ -15,6 +15,7 @@ from minigrad.base.errors import unsupported
 from minigrad.base.size import Shape, Size, wrap_dim
 from minigrad.ops import arithmetic, comparison, conversion, indexing, pointwise, products
 from minigrad.ops import shape as shapes
+from minigrad.ops.checks import class_name
 from minigrad.ops.fast.small import shortcut
 from minigrad.ops.layout import strides_of
 from minigrad.tensors import legacy, printing, protocols
@@ -222,8 +223,8 @@ class Tensor(TensorMethods):
     __rlshift__ = operator(comparison.bitwise_left_shift, swap=True)
     __rshift__ = operator(comparison.bitwise_right_shift)
     __rrshift__ = operator(comparison.bitwise_right_shift, swap=True)
-    __eq__ = operator(comparison.eq)
-    __ne__ = operator(comparison.ne)
+    __eq__ = operator(comparison.eq)  # type: ignore[assignment]
+    __ne__ = operator(comparison.ne)  # type: ignore[assignment]
     __lt__ = operator(comparison.lt)
     __le__ = operator(comparison.le)
     __gt__ = operator(comparison.gt)
@@ -270,3 +271,8 @@ TensorBase._result_type = Tensor
 def is_tensor(obj: Any) -> bool:
     """Whether `obj` is a Tensor."""
     return isinstance(obj, Tensor)
+
+
+def typename(obj: Any) -> str:
+    """The name of a tensor's type, such as "torch.FloatTensor", or of anything else's class."""
+    return obj.type() if isinstance(obj, Tensor) else class_name(obj)
