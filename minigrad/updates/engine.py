@@ -23,7 +23,7 @@ class Engine:
     new_step: Callable[[float], Tensor]
     enable_grad: Callable[[], Any]
     no_grad: Callable[[], Any]
-    increment_version: Callable[[Tensor], None]
+    increment_version: Callable[[list[Tensor]], None]
     get_num_threads: Callable[[], int]
     # These two are for an engine with operands that are not NumPy arrays.
     empty_like: Any = None

@@ -119,7 +119,8 @@ class Freezing(Stepping):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        if "step" in vars(cls):
+        owner = next(base for base in cls.__mro__ if "step" in vars(base))
+        if owner is cls or not issubclass(owner, Stepping):  # its own step, or a mixin's
             cls.step = _keeping_frozen(cls.step)  # type: ignore[method-assign]
 
 

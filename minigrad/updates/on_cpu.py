@@ -28,9 +28,9 @@ _compiled: dict[tuple[Any, ...], Kernel] = {}
 def update(rule: Rule, operands: Operands, taken: float, threads: Threads) -> None:
     """Update every element. All have taken the same number of steps."""
     weight = operands[0]
-    kernel, factors = _kernel(kernels.step_all, rule, weight.dtype), rule.factors(taken)
+    kernel, factors = kernel_for(kernels.step_all, rule, weight.dtype), rule.factors(taken)
     if flat := _flatten(operands):
-        _run(kernel, weight.size, weight.size, threads, (*flat, rule, factors))
+        run(kernel, weight.size, weight.size, threads, (*flat, rule, factors))
     else:
         for chunk in _chunks(operands):
             kernel(0, len(chunk[0]), *chunk, rule, factors)
@@ -42,18 +42,18 @@ def update_masked(
     """Update the live elements, and add one to their counts, up to `limit`."""
     weight, frozen, counts, live_rows = operands[0], mask.frozen, mask.counts, mask.live_rows
     if live_rows is not None and _rows_are_outermost(weight) and (flat := _flatten(operands)):
-        step_rows = _kernel(kernels.step_rows, rule, weight.dtype)
+        step_rows = kernel_for(kernels.step_rows, rule, weight.dtype)
         arguments = *flat, rule, rule, live_rows, counts.ravel(), limit
-        _run(step_rows, len(live_rows), len(live_rows) * weight[0].size, threads, arguments)
+        run(step_rows, len(live_rows), len(live_rows) * weight[0].size, threads, arguments)
         return
-    step_elements = _kernel(kernels.step_elements, rule, weight.dtype)
+    step_elements = kernel_for(kernels.step_elements, rule, weight.dtype)
 
     def kernel(*arguments: Any) -> None:
         step_elements(*arguments, *blocks.make_scratch(weight.dtype))
 
     if live_rows is None and (flat := _flatten([*operands, frozen, counts])):
         arguments = *flat[:5], rule, rule, *flat[5:], limit
-        _run(kernel, weight.size, weight.size, threads, arguments)
+        run(kernel, weight.size, weight.size, threads, arguments)
         return
     for *chunk, is_frozen, taken in _chunks(operands, frozen, counts):
         # A row's count may turn up in many chunks, so the kernel only gets a copy to add to.
@@ -79,8 +79,8 @@ def empty_like(weight: np.ndarray, dtype: Any, slot: int) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=256)
-def _kernel(loop: Kernel, rule: Rule, dtype: np.dtype) -> Kernel:
-    """A new learning rate misses the cache above, but needs no new kernel. A new flag does."""
+def kernel_for(loop: Kernel, rule: Rule, dtype: np.dtype) -> Kernel:
+    """`loop`, compiled. A new learning rate misses the cache above, but needs no new kernel."""
     key = loop, dtype, type(rule), flags(rule)
     if key not in _compiled:
         from minigrad.updates.compiling import compile_loop  # slow: it imports Numba
@@ -89,9 +89,8 @@ def _kernel(loop: Kernel, rule: Rule, dtype: np.dtype) -> Kernel:
     return _compiled[key]
 
 
-def _run(
-    kernel: Kernel, size: int, work: int, threads: Threads, arguments: tuple[Any, ...]
-) -> None:
+def run(kernel: Kernel, size: int, work: int, threads: Threads, arguments: tuple[Any, ...]) -> None:
+    """Call `kernel` on `size` items that hold `work` elements, on threads if that pays."""
     if work >= 2 * ELEMENTS_PER_THREAD and (count := threads()) > 1:
         workers.run_in_parts(kernel, size, min(count, work // ELEMENTS_PER_THREAD), *arguments)
     else:

@@ -1,8 +1,25 @@
 """The checks that come before any write. They are all there is: kernels do not check bounds."""
 
+from typing import Any
+
 import numpy as np
 
 from minigrad.updates.engine import Engine, Operand, Tensor
+from minigrad.updates.rules import Slots
+
+
+def checked_operands(
+    engine: Engine, param: Tensor, grad: Tensor, state: dict[str, Any], slots: Slots
+) -> list[Operand]:
+    """The weight, the gradient and three pieces of state, or None where there is none yet."""
+    weight = engine.operand(param)
+    _check_writable(weight, "parameter")
+    operands = [weight, matching(engine, weight, grad, "gradient"), None, None, None]
+    for slot, key in enumerate(slots, 2):
+        if key and (tensor := state.get(key)) is not None:
+            operands[slot] = matching(engine, weight, tensor, key)
+            _check_writable(operands[slot], key)
+    return operands
 
 
 def matching(engine: Engine, weight: Operand, tensor: Tensor, name: str) -> Operand:
@@ -26,7 +43,7 @@ def matching(engine: Engine, weight: Operand, tensor: Tensor, name: str) -> Oper
     )
 
 
-def check_writable(operand: Operand, name: str) -> None:
+def _check_writable(operand: Operand, name: str) -> None:
     """Refuse a weight or a piece of state that cannot be updated in place."""
     if type(operand) is not np.ndarray:
         is_float, writable, strides = operand.is_floating_point(), True, operand.stride()

@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from minigrad.updates import on_cpu
+from minigrad.updates import on_cpu, shortcut
 from minigrad.updates.engine import Engine, Operand, Tensor
 from minigrad.updates.masks import MAX_COUNT, Mask
-from minigrad.updates.operands import check_writable, matching
-from minigrad.updates.rules import SGD, Rule, Slots
+from minigrad.updates.operands import checked_operands
+from minigrad.updates.rules import SGD, Rule
 
 
 class Stepping:
@@ -36,41 +36,42 @@ class Stepping:
         if closure is not None:
             with self._engine.enable_grad():
                 loss = closure()
-        checked = []
+        engine = self._engine
+        stepped, usual, others = [], [], []
         for group in self.param_groups:
             rule = self._rule.from_group(group)
             slots = rule.slots()
             for param in group["params"]:
-                if (grad := param.grad) is not None:
-                    operands = self._checked_operands(param, grad, slots)
-                    mask = self._freeze_mask(param) if self._freeze_masks else None
-                    if mask is None or not mask.all_frozen:
-                        checked.append((param, rule, slots, operands, mask))
+                if (grad := param.grad) is None:
+                    continue
+                state, masked = self.state.get(param, {}), param in self._freeze_masks
+                if not masked and (
+                    ready := shortcut.prepare(engine, rule, slots, param, grad, state)
+                ):
+                    usual.append(ready)
+                else:
+                    operands = checked_operands(engine, param, grad, state, slots)
+                    mask = self._freeze_mask(param)
+                    if mask is not None and mask.all_frozen:
+                        continue
+                    others.append((param, rule, operands, mask))
+                stepped.append(param)
+
+        shortcut.run(engine, usual)
         elsewhere: list[tuple[Any, ...]] = []  # the steps that no kernel can take
-        for update in checked:
-            self._apply_rule(*update, elsewhere)
+        for param, rule, operands, mask in others:
+            self._apply_rule(param, rule, operands, mask, elsewhere)
         if elsewhere:
-            self._engine.update_with_tensors(elsewhere)
+            engine.update_with_tensors(elsewhere)
+        engine.increment_version(stepped)
         return loss
 
-    def _checked_operands(self, param: Tensor, grad: Tensor, slots: Slots) -> list[Operand]:
-        """The weight, the gradient and three pieces of state, or None where there is none yet."""
-        engine, state = self._engine, self.state.get(param, {})
-        weight = engine.operand(param)
-        check_writable(weight, "parameter")
-        operands = [weight, matching(engine, weight, grad, "gradient"), None, None, None]
-        for slot, key in enumerate(slots, 2):
-            if key and (tensor := state.get(key)) is not None:
-                operands[slot] = matching(engine, weight, tensor, key)
-                check_writable(operands[slot], key)
-        return operands
-
     def _apply_rule(
-        self, param: Tensor, rule: Rule, slots: Slots, operands: list[Operand], mask: Mask | None,
-        elsewhere: list[tuple[Any, ...]],
-    ) -> None:  # fmt: skip
+        self, param: Tensor, rule: Rule, operands: list[Operand], mask: Mask | None, elsewhere: list
+    ) -> None:
+        engine, slots = self._engine, rule.slots()
         # SGD keeps no step count. All it asks is whether an element's momentum has begun.
-        engine, counted = self._engine, self._rule is not SGD
+        counted = self._rule is not SGD
         taken = self._steps_taken(param) if counted else operands[2] is not None
         limit = MAX_COUNT if counted else 1 if slots[0] else 0
         for slot, key in enumerate(slots):
@@ -82,7 +83,6 @@ class Stepping:
             on_cpu.update(rule, operands, taken, engine.get_num_threads)
         else:
             on_cpu.update_masked(rule, operands, mask, limit, engine.get_num_threads)
-        engine.increment_version(param)
         if counted:
             self._set_step(param, taken + 1)
         if mask is not None:

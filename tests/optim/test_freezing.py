@@ -192,10 +192,13 @@ def test_zero_frozen_grads(backend):
 
 
 def test_a_subclass_that_adds_to_the_step_cannot_move_frozen_elements(backend):
-    class Shrinking(backend.optim.Adam):
+    class Shrinks:
         def step(self):
             super().step()
             param.data.mul_(0.5)
+
+    class Shrinking(Shrinks, backend.optim.Adam):
+        pass
 
     param = backend.random(2, 2)
     optimizer = Shrinking([param], lr=0.0)
