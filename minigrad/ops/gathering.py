@@ -80,7 +80,7 @@ TAKE = INDEX.named("TakeBackward0")
 
 def key_along(dim: int, index: np.ndarray) -> Key:
     """The NumPy index that takes `index` for `dim`, and each element's own place for the rest."""
-    key = list(np.indices(index.shape, sparse=True))
+    key: list[np.ndarray] = list(np.indices(index.shape, sparse=True))
     key[dim] = index
     return tuple(key)
 
@@ -115,11 +115,12 @@ def _element_key(name: str, input: Tensor, dim: int, index: Tensor) -> Key:
             f"Index tensor must have the same number of dimensions as input tensor, but {name} "
             f"got {list(wanted)} and {list(shape)}. unsqueeze() adds a dimension."
         )
-    for other in (d for d in range(len(shape)) if d != dim and wanted[d] > shape[d]):
-        raise RuntimeError(
-            f"Size does not match at dimension {other}: the index {list(wanted)} of {name} may "
-            f"exceed the input {list(shape)} in dimension {dim} only"
-        )
+    for other in range(len(shape)):
+        if other != dim and wanted[other] > shape[other]:
+            raise RuntimeError(
+                f"Size does not match at dimension {other}: the index {list(wanted)} of {name} "
+                f"may exceed the input {list(shape)} in dimension {dim} only"
+            )
     array = _in_range(name, index, dim, shape[dim], RuntimeError)
     return key_along(dim, array) if array.ndim else (array,)
 
@@ -130,7 +131,7 @@ def _slice_key(name: str, input: Tensor, dim: int, index: Tensor, error: type[Ex
     if index._array.ndim > 1:
         raise IndexError(f"{name}(): Index is supposed to be a vector, not {index.shape}")
     size = _shape(input)[dim]
-    low = -size if name == "index_fill" else 0
+    low = -size if name == "index_fill" else 0  # the only one that counts from the end
     return along(dim, _in_range(name, index, dim, size, error, low).reshape(-1))
 
 

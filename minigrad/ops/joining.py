@@ -87,10 +87,12 @@ def _arrays(name: str, tensors: Sequence[Tensor]) -> list[np.ndarray]:
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """Join tensors along a dimension that they already have."""
     arrays = _arrays("cat", tensors)
-    for position in (i for i, array in enumerate(arrays) if array.ndim == 0):
-        raise RuntimeError(
-            f"zero-dimensional tensor (at position {position}) cannot be concatenated: use stack."
-        )
+    for position, array in enumerate(arrays):
+        if array.ndim == 0:
+            raise RuntimeError(
+                f"zero-dimensional tensor (at position {position}) cannot be concatenated: "
+                "use stack."
+            )
     # `tensor([])` fits with any shape, so that a loop can start from it.
     joined = [array for array in arrays if array.shape != (0,)]
     first = joined[0].shape if joined else (0,)

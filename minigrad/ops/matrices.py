@@ -123,7 +123,7 @@ def matrix_power(input: Tensor, n: int) -> Tensor:
 
 def tensordot(a: Tensor, b: Tensor, dims: Any = 2) -> Tensor:
     """Multiply and sum over the last `dims` of `a` and the first of `b`, or over listed ones."""
-    dims = dims.tolist() if isinstance(dims, TensorBase) else dims
+    dims = dims._array.tolist() if isinstance(dims, TensorBase) else dims
     if isinstance(dims, int):
         dims = list(range(-dims, 0)), list(range(dims))
     left, right = wrap_dims(dims[0], a.ndim), wrap_dims(dims[1], b.ndim)

@@ -25,12 +25,12 @@ if TYPE_CHECKING:
 __all__ = ["cdist", "dist", "norm"]
 
 
-def _norm(x: np.ndarray, p: float, axis: Shape, keepdims: bool) -> np.ndarray:
+def _norm(x: Any, p: float, axis: Shape, keepdims: bool) -> np.ndarray:
     if math.isinf(p):
         return (np.max if p > 0 else np.min)(np.abs(x), axis, keepdims=keepdims)
     if p == 0:
-        return np.add.reduce(x != 0, axis, x.dtype, keepdims=keepdims)
-    return np.add.reduce(np.abs(x) ** p, axis, keepdims=keepdims) ** (1 / p)
+        return (x != 0).sum(axis, x.dtype, keepdims=keepdims)
+    return (np.abs(x) ** p).sum(axis, keepdims=keepdims) ** (1 / p)
 
 
 def _norm_slope(g: Any, x: Any, out: Any, p: float, axis: Shape) -> Any:

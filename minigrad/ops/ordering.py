@@ -54,8 +54,9 @@ def _nonempty_dims(input: Tensor, dim: Dims) -> Shape:
         raise RuntimeError(
             "Expected reduction dim to be specified for input.numel() == 0: the tensor is empty."
         )
-    for empty in (d for d in dims if shape[d] == 0):
-        raise IndexError(f"Expected reduction dim {empty} to have non-zero size.")
+    for reduced in dims:
+        if shape[reduced] == 0:
+            raise IndexError(f"Expected reduction dim {reduced} to have non-zero size.")
     return dims
 
 
@@ -167,8 +168,8 @@ def sort(
 ) -> ValuesAndIndices:
     """The sorted values along `dim`, and where each came from."""
     op = SORT if stable is None else STABLE_SORT
-    result = _read(op, input, dim, argsort(input, dim, descending)._array, True)
-    return result._make(laid_out_like(input, part) for part in result)
+    values, indices = _read(op, input, dim, argsort(input, dim, descending)._array, True)
+    return return_type("sort")(laid_out_like(input, values), laid_out_like(input, indices))
 
 
 @torch_api

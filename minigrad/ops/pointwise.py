@@ -57,7 +57,9 @@ KEEP_WHERE: Pointwise = Pointwise(
 )
 NEG = Pointwise("NegBackward0", np.negative, x=lambda g: -g)
 ABS = Pointwise("AbsBackward0", np.abs, x=lambda g, x: g * SIGN(x))
-SIGN = Pointwise("SignBackward0", lambda x: (x > 0).astype(x.dtype) - (x < 0), x=no_slope)
+SIGN: Pointwise = Pointwise(
+    "SignBackward0", lambda x: (x > 0).astype(x.dtype) - (x < 0), x=no_slope
+)
 RELU = Pointwise(
     "ReluBackward0", lambda x: np.maximum(x, 0), x=lambda g, out: KEEP_WHERE(g, ~(out <= 0))
 )

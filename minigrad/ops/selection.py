@@ -55,8 +55,9 @@ def where(condition: Tensor, input: Operand | None = None, other: Operand | None
         raise RuntimeError(
             f"where expected condition to be a boolean tensor, not {condition.dtype}"
         )
-    broadcast_shapes(condition._array.shape, np.shape(input), np.shape(other))
-    return laid_out_like(condition, WHERE(*promote([input, other]), condition))
+    values = promote([input, other])
+    broadcast_shapes(condition._array.shape, *map(np.shape, values))
+    return laid_out_like(condition, WHERE(*values, condition))
 
 
 def where_method(input: Tensor, condition: Tensor, other: Operand) -> Tensor:

@@ -29,7 +29,7 @@ def _centered(x: Any, axis: Shape) -> Any:
 
 def _variance(x: np.ndarray, axis: Shape, keepdims: bool, divisor: float) -> np.ndarray:
     deviations = _centered(x.astype(np.float64), axis)
-    squares = np.add.reduce(deviations * deviations, axis, keepdims=keepdims)
+    squares = (deviations * deviations).sum(axis, keepdims=keepdims)
     return (squares / divisor).astype(x.dtype)
 
 
