@@ -11,6 +11,7 @@ import numpy as np
 
 from minigrad.autograd.hooks import call_hook
 from minigrad.autograd.node import Edge, Grad, Node
+from minigrad.base.errors import user_line
 
 if TYPE_CHECKING:
     from minigrad.autograd.tensor_base import TensorBase
@@ -61,4 +62,4 @@ class AccumulateGrad(Node):
             leaf._grad = leaf._grad + grad  # the old .grad may be part of a graph
         else:
             leaf._grad._array += grad
-            leaf._grad._counter.bump()
+            leaf._grad._counter.bump(user_line())

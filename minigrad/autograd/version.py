@@ -1,7 +1,5 @@
 """The version counter, which notices that a saved value was overwritten."""
 
-from minigrad.base.errors import user_frame
-
 
 class VersionCounter:
     """Counts the in-place writes to one block of memory. Views and `detach()` share it."""
@@ -10,7 +8,6 @@ class VersionCounter:
     inference = False  # whether the memory was made in inference_mode
     last_write: tuple[str, int] | None = None  # the user's file and line
 
-    def bump(self) -> None:
-        frame, _ = user_frame()
+    def bump(self, line: tuple[str, int]) -> None:
         self.count += 1
-        self.last_write = (frame.f_code.co_filename, frame.f_lineno)
+        self.last_write = line

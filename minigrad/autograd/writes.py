@@ -22,13 +22,14 @@ from minigrad.autograd.tensor_base import (
     stand_in,
     wrap,
 )
+from minigrad.base.dtypes import KIND_RANK, NAMES_IN_ERRORS
+from minigrad.base.errors import user_line
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
 
 P = ParamSpec("P")
 
-_KINDS = {"b": 0, "u": 1, "i": 1, "f": 2}
 
 COPY = Op(
     "CopyBackwards",
@@ -63,7 +64,7 @@ def begin_write(target: TensorBase, sources: Sequence[Any]) -> bool:
 
 def end_write(target: TensorBase, node: Node | None) -> None:
     """Count the write, and make `node` part of the target's history."""
-    target._counter.bump()
+    increment_version(target)
     if node is None:
         return
     if target._view is None:
@@ -96,9 +97,10 @@ def _partly_overlap(a: np.ndarray, b: np.ndarray) -> bool:
 
 
 def _check_cast(result: np.ndarray, target: np.ndarray) -> None:
-    if _KINDS[result.dtype.kind] > _KINDS[target.dtype.kind]:
+    if KIND_RANK[result.dtype.kind] > KIND_RANK[target.dtype.kind]:
+        given, wanted = (NAMES_IN_ERRORS[array.dtype.name][0] for array in (result, target))
         raise RuntimeError(
-            f"result type {result.dtype} can't be cast to the desired output type {target.dtype}. "
+            f"result type {given} can't be cast to the desired output type {wanted}. "
             "A tensor that is written in place keeps its dtype: write x = x * y for x *= y."
         )
 
@@ -155,7 +157,7 @@ def store(out: Any, result: Any) -> Any:
     if out is None:
         return result
     if isinstance(result, tuple):
-        return type(result)(*map(store, out, result))
+        return getattr(result, "_make", tuple)(map(store, out, result))
     if is_recorded((out, result)):
         raise RuntimeError(
             "functions with out=... arguments don't support automatic differentiation, and an "
@@ -168,6 +170,7 @@ def store(out: Any, result: Any) -> Any:
 
 
 def increment_version(tensor: TensorBase | Sequence[TensorBase]) -> None:
-    """Tell autograd that a tensor was written behind its back, say through NumPy."""
+    """Count a write. Call this yourself after writing behind autograd's back, through NumPy."""
+    line = user_line()
     for written in [tensor] if isinstance(tensor, TensorBase) else tensor:
-        written._counter.bump()
+        written._counter.bump(line)

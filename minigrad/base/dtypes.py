@@ -53,6 +53,20 @@ bfloat16 = dtype("bfloat16", supported=False)
 complex64 = dtype("complex64", supported=False)
 complex128 = dtype("complex128", supported=False)
 
+# torch's messages name a dtype in two ways.
+NAMES_IN_ERRORS = {
+    "float32": ("Float", "float"),
+    "float64": ("Double", "double"),
+    "int64": ("Long", "long int"),
+    "int32": ("Int", "int"),
+    "int16": ("Short", "short int"),
+    "int8": ("Char", "signed char"),
+    "uint8": ("Byte", "unsigned char"),
+    "bool": ("Bool", "bool"),
+}
+# By NumPy's `dtype.kind`. A value may be stored as a higher kind, but not as a lower one.
+KIND_RANK = {"b": 0, "u": 1, "i": 1, "f": 2}
+
 _PYTHON_TYPES = {float: float64, int: int64, bool: bool_, complex: complex128}
 _default = float32
 

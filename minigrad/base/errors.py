@@ -31,6 +31,12 @@ def user_frame() -> tuple[FrameType, int]:
     return frame, depth
 
 
+def user_line() -> tuple[str, int]:
+    """The file and line that the user's code is at."""
+    frame, _ = user_frame()
+    return frame.f_code.co_filename, frame.f_lineno
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn, naming the user's line."""
     warnings.warn(message, category, stacklevel=user_frame()[1])

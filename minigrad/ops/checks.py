@@ -6,29 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 from minigrad.autograd.saved import Saved
 from minigrad.autograd.tensor_base import TensorBase, is_recorded
+from minigrad.base.dtypes import NAMES_IN_ERRORS
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
 
-# torch's messages name a dtype in two ways.
-_NAMES = {
-    "float32": ("Float", "float"),
-    "float64": ("Double", "double"),
-    "int64": ("Long", "long int"),
-    "int32": ("Int", "int"),
-    "int16": ("Short", "short int"),
-    "int8": ("Char", "signed char"),
-    "uint8": ("Byte", "unsigned char"),
-    "bool": ("Bool", "bool"),
-}
-
 
 def type_name(x: Tensor) -> str:
-    return _NAMES[x._array.dtype.name][0]
+    return NAMES_IN_ERRORS[x._array.dtype.name][0]
 
 
 def c_name(x: Tensor) -> str:
-    return _NAMES[x._array.dtype.name][1]
+    return NAMES_IN_ERRORS[x._array.dtype.name][1]
 
 
 def require_tensors(function: str, **arguments: Any) -> None:

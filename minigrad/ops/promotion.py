@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 __all__ = ["can_cast", "promote_types", "result_type"]
 
 OPERAND_TYPES = (TensorBase, int, float, complex, np.generic)
-_KINDS = {"b": 0, "u": 1, "i": 1, "f": 2}
 
 
 def _operand(value: Any) -> Any:
@@ -49,7 +48,7 @@ def _claim(operand: Any) -> tuple[tuple[int, int], np.dtype]:
         dtype, rank = dtypes.get_default_dtype().numpy, 0
     else:
         dtype, rank = np.dtype(bool if isinstance(operand, bool) else np.int64), 0
-    return (_KINDS[dtype.kind], rank), dtype
+    return (dtypes.KIND_RANK[dtype.kind], rank), dtype
 
 
 def common_dtype(operands: Sequence[Any]) -> np.dtype:
@@ -130,4 +129,4 @@ def promote_types(type1: dtypes.dtype, type2: dtypes.dtype) -> dtypes.dtype:
 
 def can_cast(from_: dtypes.dtype, to: dtypes.dtype) -> bool:
     """Whether a result of one dtype may be written in place into a tensor of the other."""
-    return _KINDS[from_.numpy.kind] <= _KINDS[to.numpy.kind]
+    return dtypes.KIND_RANK[from_.numpy.kind] <= dtypes.KIND_RANK[to.numpy.kind]

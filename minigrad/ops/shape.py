@@ -11,7 +11,7 @@ import numpy as np
 from minigrad.autograd.op import Op
 from minigrad.autograd.tensor_base import wrap
 from minigrad.autograd.views import ViewOp
-from minigrad.autograd.writes import begin_write
+from minigrad.autograd.writes import begin_write, increment_version
 from minigrad.base import dtypes
 from minigrad.base.size import Dims, Shape, as_shape, broadcast_shapes, wrap_dim, wrap_dims
 from minigrad.ops.arguments import torch_api
@@ -306,7 +306,7 @@ def reshape_in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
         result = function(input, *args, **kwargs)
         node = result.grad_fn
         input.data = result
-        input._counter.bump()
+        increment_version(input)
         if node is not None:
             input._set_history(node)
         return input

@@ -11,6 +11,7 @@ from numpy.lib import stride_tricks
 
 from minigrad.autograd.elements import INDEX, spread
 from minigrad.autograd.views import ViewOp
+from minigrad.autograd.writes import increment_version
 from minigrad.base.size import Shape, as_shape, wrap_dim
 from minigrad.ops.arguments import torch_api
 from minigrad.ops.indexing import along
@@ -110,7 +111,7 @@ def resize_(input: Tensor, *sizes: Any, size: Sequence[int] | None = None) -> Te
         if flat.size < count:
             flat, input._view = np.pad(flat, (0, count - flat.size)), None
         input._array = flat.reshape(shape)
-        input._counter.bump()
+        increment_version(input)
     return input
 
 
