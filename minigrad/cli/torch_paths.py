@@ -15,7 +15,12 @@ from minigrad.compat.stand_in import StandIn
 
 # For each public package: torch's files inside it, and the classes that each defines.
 PATHS = {
-    "": {"": "Tensor|Size|dtype|device|[A-Z][a-z]+Tensor", "_tensor": "", "serialization": ""},
+    "": {
+        "": "Tensor|Size|dtype|device|[A-Z][a-z]+Tensor",
+        "_tensor": "",
+        "functional": "",
+        "serialization": "",
+    },
     "autograd": {
         "function": "Function",
         "variable": "Variable",
@@ -96,6 +101,8 @@ def add_torch_paths() -> None:
                     found.__module__ = _join("torch", package_path, file)
     for path in ABSENT:
         _module_at(f"minigrad.{path}", otherwise=StandIn(f"torch.{path}"))
+    # `from torch.functional import F` works on torch by accident, and scripts rely on it.
+    vars(sys.modules["minigrad.functional"])["F"] = sys.modules["minigrad.nn.functional"]
 
 
 def _join(*parts: str) -> str:

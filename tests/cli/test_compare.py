@@ -53,6 +53,37 @@ def test_a_derivative_that_goes_slightly_wrong_late(tmp_path):
     assert report.count("finished") == 2
 
 
+def test_a_misplaced_kink_is_no_tie(tmp_path):
+    status, report = compare(
+        tmp_path,
+        """
+        import torch
+
+        class ReLU(torch.autograd.Function):
+            @staticmethod
+            def forward(ctx, x):
+                ctx.save_for_backward(x)
+                return x.clamp(min=0)
+
+            @staticmethod
+            def backward(ctx, grad):
+                wrong = torch.__name__ == "minigrad" and step >= 40
+                return grad * (ctx.saved_tensors[0] > (0.01 if wrong else 0))
+
+        def closure():
+            x = torch.randn(32, 20)
+            optimizer.zero_grad()
+            (last(ReLU.apply(first(x))) - x[:, :3]).square().mean().backward()
+
+        first, last = torch.nn.Linear(20, 40), torch.nn.Linear(40, 3)
+        optimizer = torch.optim.SGD([*first.parameters(), *last.parameters()], lr=0.1)
+        for step in range(1, 60):
+            optimizer.step(closure)
+        """,
+    )
+    assert status == 1 and "first part at step 40," in report, report
+
+
 def test_chaotic_training_by_hand_agrees(tmp_path):
     status, report = compare(
         tmp_path,

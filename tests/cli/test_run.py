@@ -90,6 +90,7 @@ SPELLINGS = """
     from torch.autograd.function import once_differentiable
     from torch.autograd.gradcheck import gradcheck
     from torch.cuda.amp import autocast
+    from torch.functional import F
     from torch.nn import *
     from torch.nn.modules.batchnorm import _BatchNorm
     from torch.nn.modules.module import Module

@@ -77,14 +77,15 @@ class Judge:
         found.backwards += 1
         self._visits[ours.place] += 1
         self._elements += sum(grad.size for grad in theirs.grads.values())
-        step = found.steps + 1 if found.steps else found.backwards
+        in_closure = bool(self._before_step)  # of optimizer.step(closure)
+        step = found.steps + (not in_closure) if found.steps else found.backwards
         moment = f"at step {step}, in backward pass {found.backwards} ({ours.place})"
 
         faults = self._loss_faults(ours, theirs) or _unpaired("gradient", ours.grads, theirs.grads)
         gaps = {} if faults else self._gradient_gaps(ours, theirs)
         if not (faults or gaps):
             self._excused.clear()
-            if self._visits[ours.place] >= LOOP_LENGTH or self._before_step:
+            if self._visits[ours.place] >= LOOP_LENGTH or in_closure:
                 self._copy_gradients(ours, theirs)
             return
 
@@ -102,7 +103,7 @@ class Judge:
             return
         # If the passes just before showed the same, they were no ties: the fault began there.
         for earlier_sizes, earlier in reversed(self._excused):
-            if not any(earlier_sizes.get(name, 0) >= gap / 3 for name, gap in sizes.items()):
+            if not any(earlier_sizes.get(name, 0) >= gap / JUMP for name, gap in sizes.items()):
                 break
             parting = earlier
         found.parting = parting

@@ -41,7 +41,8 @@ def run_on_both(script: Path, arguments: list[str], seed: int, folder: Path) -> 
     stdin = subprocess.DEVNULL if os.isatty(0) else None
     sides = (("minigrad", copy, inside(view, here)), ("torch", script, here))
     with ExitStack() as stack:
-        stack.enter_context(Console(stderr=True).status("Running the script on both engines"))
+        console = Console(stderr=True, force_terminal=sys.stderr.isatty())
+        stack.enter_context(console.status("Running the script on both engines"))
         workers = []
         for (engine, path, cwd), channel in zip(sides, Pipe()):
             job = [engine, str(channel.fileno()), str(seed), str(folder), str(path), *arguments]

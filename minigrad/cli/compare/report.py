@@ -25,12 +25,12 @@ def report(ours: Run, theirs: Run) -> int:
     if output.rows:
         console.print(_side_by_side(output.rows, theirs.version))
     status, headline, details = _verdict(ours, theirs, output)
-    # Not wrapped by us, so that a name or a phrase can be searched for in a log.
+    # Lines are wrapped only for a terminal: in a log, a phrase should be there to search for.
     console.print(headline, style=f"bold {('green', 'red', 'yellow')[status]}", soft_wrap=True)
     for paragraph in details:
-        console.print(paragraph, soft_wrap=True)
+        console.print(paragraph, soft_wrap=not console.is_terminal)
     if notes := _notes(ours):
-        console.print("\n" + "\n".join(notes), style="dim", soft_wrap=True)
+        console.print("\n" + "\n".join(notes), style="dim", soft_wrap=not console.is_terminal)
     return status
 
 
@@ -154,6 +154,10 @@ def _ties(found: Findings) -> str:
 def _notes(ours: Run) -> list[str]:
     notes = []
     if ours.findings.parting and not ours.findings.ran_out:
+        if ours.findings.ties:
+            notes.append(
+                f"Passes that looked like ties before this was clear: {ours.findings.ties}."
+            )
         notes.append("Steps count from 1. From there on, each engine ran on its own.")
     if ours.findings.copied:
         notes.append(
