@@ -1,7 +1,7 @@
 """The loops that apply a rule: to every element, to some rows, or under a mask.
 
 They are plain Python, which compiling.py hands to Numba. With NUMBA_DISABLE_JIT=1 they run as
-they stand, so a debugger can step through them. Nothing here checks bounds: stepping.py has.
+they stand, so a debugger can step through them. Nothing here checks bounds: operands.py has.
 
 Every array is flat. `a`, `b` and `c` are the rule's state, or None where it has less. `rule` and
 `exact` hold the same options, in the parameter's precision and in float64. Each loop does the
@@ -69,8 +69,8 @@ def step_one(
     # Select, never multiply by the mask: a frozen gradient may be NaN, and NaN * 0 is NaN.
     weight[i] = select(is_frozen, old, new)
     store(a, i, select(is_frozen, state[0], flush(new_a)))
-    store(b, i, select(is_frozen, state[1], flush(new_b)))
-    store(c, i, select(is_frozen, state[2], flush(new_c)))
+    store(b, i, select(is_frozen, state[1], new_b))
+    store(c, i, select(is_frozen, state[2], new_c))
 
 
 def select(is_frozen: int, old: Values, new: Values) -> Values:
@@ -81,6 +81,7 @@ def flush(value: Values) -> Values:
     """Zero in place of a denormal number, one too small for the usual format (1e-38 in float32).
 
     Momentum without a gradient would decay into these and stay, and processors are slow on them.
+    The test is not free either, so only a rule's first piece of state gets it: it decays fastest.
     """
     return type(value)(0) if abs(value) < np.finfo(type(value)).tiny else value
 
