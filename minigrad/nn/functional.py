@@ -3,12 +3,16 @@
 from typing import NoReturn
 
 from minigrad.base.errors import missing
+from minigrad.nn.dot_product_attention import scaled_dot_product_attention
 from minigrad.nn.dropout import dropout, dropout1d, dropout2d
 from minigrad.ops.activations import (
     elu,
+    elu_,
     gelu,
     hardtanh,
+    hardtanh_,
     leaky_relu,
+    leaky_relu_,
     log_softmax,
     logsigmoid,
     relu,
@@ -66,15 +70,18 @@ __all__ = [
     "dropout1d",
     "dropout2d",
     "elu",
+    "elu_",
     "embedding",
     "gelu",
     "group_norm",
     "hardtanh",
+    "hardtanh_",
     "huber_loss",
     "kl_div",
     "l1_loss",
     "layer_norm",
     "leaky_relu",
+    "leaky_relu_",
     "linear",
     "log_softmax",
     "logsigmoid",
@@ -88,6 +95,7 @@ __all__ = [
     "relu",
     "relu6",
     "relu_",
+    "scaled_dot_product_attention",
     "sigmoid",
     "silu",
     "smooth_l1_loss",

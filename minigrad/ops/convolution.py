@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
 
 # Columns repeat each pixel once per tap, so they are made for a few images at a time.
-_COLUMN_BYTES = 1 << 20
+_COLUMN_BYTES = 1 << 21
 
 
 def _in_parts(images: np.ndarray, window: Sliding) -> Iterator[tuple[slice, np.ndarray]]:

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad.autograd.op import Op
-from minigrad.autograd.tensor_base import TensorBase
 from minigrad.base.errors import warn
 from minigrad.base.size import broadcast_shapes
 from minigrad.ops.checks import (
@@ -59,7 +58,8 @@ def reduce_losses(losses: Any, reduction: str, weight: Any = None) -> Any:
     if reduction == "sum":
         return losses.sum()
     # NumPy's own mean warns about an empty array.
-    return losses.mean() if isinstance(losses, TensorBase) else losses.sum() / losses.size
+    is_array = isinstance(losses, np.ndarray)
+    return losses.sum() / losses.size if is_array else losses.mean()
 
 
 def share_gradient(g: Any, x: Any, reduction: str, weight: Any = None) -> Any:
