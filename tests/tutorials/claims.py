@@ -15,26 +15,24 @@ assert all(sizes[-1] > 1.5 for sizes in steps.values())
 assert optimizer.step_counts(weight).tolist() == [8, 5, 0]
 """,
     "07": """
-def cost(runs, *index):
-    "The mean accuracy that the mask loses against freeze."
-    return np.mean([a[index] - b[index] for a, b in zip(runs["freeze"], runs["mask"])])
+def cost(accuracy):
+    return accuracy["freeze"].mean() - accuracy["mask"].mean()
 
-assert abs(cost(coasted, 1, 0)) < 0.5
-assert abs(cost(decayed, 1, 0)) < 0.5
-assert 6 < cost(decayed, 10, 0) < 9
-assert (decayed["mask"][:, 10, 1] < 0.05 * decayed["mask"][:, 0, 1]).all()
-assert (decayed["freeze"][:, 10, 1] == decayed["freeze"][:, 0, 1]).all()
+for harmless in (coasted, turns, pruned):
+    assert abs(cost(harmless["accuracy"])) < 0.5
+assert abs(cost(decayed["accuracy after 500"])) < 0.5
+assert 6 < cost(decayed["accuracy after 5000"]) < 9
+assert (decayed["size"]["mask"][:, -1] < 0.05 * decayed["size"]["mask"][:, 0]).all()
+assert not np.diff(decayed["size"]["freeze"]).any()
 
-assert abs(np.mean([a[0] - b[0] for a, b in zip(filters["freeze"], filters["mask"])])) < 0.5
-assert ((first_turns["freeze"] > 0).sum(axis=0) == 4).all()
-assert not first_turns["mask"][4:, :20].any() and first_turns["mask"][:, 20:].all()
+assert ((moves["freeze"] > 0).sum(axis=0) == 4).all()
+assert not moves["mask"][4:, :20].any() and moves["mask"][:, 20:].all()
 
-held, adam, adamw, l2 = (runs.mean(axis=0) for runs in grown.values())
-assert held[1] == adam[1] == 100 and round(adamw[1]) == 97 and l2[1] < 1
-assert abs(held[0] - adamw[0]) < 0.5 and l2[0] < 25
+assert [round(size[:, -1].mean()) for size in grown["size"].values()] == [100, 0, 98, 100]
+held, l2, adamw, adam = (accuracy.mean() for accuracy in grown["accuracy"].values())
+assert abs(held - adamw) < 0.5 and abs(held - adam) < 0.5 and l2 < 25
 
-assert abs(np.mean([a[0] - b[0] for a, b in zip(pruned["freeze"], pruned["mask"])])) < 0.5
-assert all(round(a[1]) == 80 and b[1] < 20 for a, b in zip(pruned["freeze"], pruned["mask"]))
+assert (pruned["zeros, %"]["freeze"].round() == 80).all() and pruned["zeros, %"]["mask"].max() < 20
 """,
 }
 

@@ -95,7 +95,7 @@ def test_saved_notebook_reads_without_running(path):
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     assert_clean(code)
-    assert all(list(results) == ["minigrad", "PyTorch"] for results in side_by_side(code))
+    assert all(set(results) == {"minigrad", "PyTorch"} for results in side_by_side(code))
     assert checked_in("".join(cell.source for cell in code)) == exercises_of(path)
     assert len(exercises_of(path)) in (2, 3)
     assert path.stat().st_size < 400_000

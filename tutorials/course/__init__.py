@@ -3,7 +3,7 @@
 from course import plots
 from course.engines import HAS_TORCH, attempt, on_both
 from course.exercises import check
-from course.showing import show_changes, show_source, show_table, terminal
+from course.showing import show_changes, show_docstring, show_source, show_table, terminal
 
 __all__ = [
     "HAS_TORCH",
@@ -12,6 +12,7 @@ __all__ = [
     "on_both",
     "plots",
     "show_changes",
+    "show_docstring",
     "show_source",
     "show_table",
     "terminal",

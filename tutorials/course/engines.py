@@ -82,14 +82,19 @@ def _verdict(ours, theirs):
 
 
 def _table(columns, verdict):
-    cell = 'style="text-align: left; vertical-align: top"'
-    pre = 'style="white-space: pre-wrap; overflow-wrap: anywhere; margin: 0; background: none"'
-    heads = "".join(f"<th {cell}>{name}</th>" for name in columns)
-    bodies = "".join(
-        f"<td {cell}><pre {pre}>{escape(text)}</pre></td>" for text in columns.values()
-    )
+    # Not <pre>, which JupyterLab breaks in the middle of words.
+    style = "text-align: left; vertical-align: top; white-space: pre-wrap"
+    heads = "".join(f'<th style="{style}">{name}</th>' for name in columns)
+    bodies = "".join(f'<td style="{style}">{_marked_up(text)}</td>' for text in columns.values())
     return (
         '<table style="width: 100%; table-layout: fixed">'
         f"<thead><tr>{heads}</tr></thead><tbody><tr>{bodies}</tr></tbody></table>"
         f"<small>{verdict}</small>"
     )
+
+
+def _marked_up(printed):
+    """The output as HTML, with messages in colour so that the results stand out from them."""
+    text = escape(printed).replace("/", "/&#8203;")  # lets a long link wrap
+    html = MESSAGE.sub(r'<span style="color: #d9480f">\g<0></span>', text).replace("\n", "<br>")
+    return f'<span style="font-family: monospace; font-size: 13px">{html}</span>'

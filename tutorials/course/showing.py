@@ -24,8 +24,7 @@ def show_source(thing, first=None, last=None):
     if isinstance(thing, str):
         file, text = thing, (TUTORIALS / thing).read_text(encoding="utf-8")
     else:
-        file = inspect.getmodule(thing).__name__.replace(".", "/") + ".py"
-        text = inspect.getsource(thing)
+        file, text = _file_of(thing), inspect.getsource(thing)
     lines = text.splitlines()
     if first is not None:
         lines = lines[_find(first, lines, file) :]
@@ -33,6 +32,16 @@ def show_source(thing, first=None, last=None):
         lines = lines[: _find(last, lines, file) + 1]
     code = textwrap.dedent("\n".join(lines))
     _show_markdown(f"From `{file}`:\n\n```python\n{code}\n```", file)
+
+
+def show_docstring(module):
+    """Quote the text at the top of one of minigrad's modules."""
+    file = _file_of(module)
+    _show_markdown(f"From `{file}`:\n\n```text\n{inspect.getdoc(module)}\n```", file)
+
+
+def _file_of(thing):
+    return inspect.getmodule(thing).__name__.replace(".", "/") + ".py"
 
 
 def _find(text, lines, file):
@@ -62,13 +71,11 @@ def _show_markdown(markdown, summary):
 
 
 def terminal(command):
-    """Run `minigrad ...` or `python ...` in the tutorials folder, with this notebook's Python."""
-    program, *arguments = shlex.split(command)
-    start = {"minigrad": [sys.executable, "-m", "minigrad"], "python": [sys.executable]}[program]
+    """Run a command such as `minigrad why x.py` in the tutorials folder."""
     # A kernel sets FORCE_COLOR, which would fill the saved output with the frames of spinners.
     inherited = {name: value for name, value in os.environ.items() if name != "FORCE_COLOR"}
     finished = subprocess.run(
-        [*start, *arguments],
+        [sys.executable, "-m", *shlex.split(command)],
         cwd=TUTORIALS,
         env={**inherited, "COLUMNS": "90", "PYTHONIOENCODING": "utf-8"},
         stdout=subprocess.PIPE,
