@@ -13,7 +13,7 @@ from minigrad.updates.rules import Rule
 
 Array = Any
 
-BLOCK = 512
+BLOCK = 256
 MEMO = 4096  # a power of two
 _NO_COUNTS = np.full(MEMO, -1, np.int32)
 _PAIRS = {
@@ -42,18 +42,20 @@ def begin(
     if most < 0:
         return False
     if fewest == most:
-        slot = recall(most, rule, memo_counts, memo)
+        slot = recall(most, most, rule, memo_counts, memo)
         step_size, correction = memo[slot]["step_size"], memo[slot]["correction"]
         for j in range(size):
             factors[j]["step_size"], factors[j]["correction"] = step_size, correction
-    elif most - fewest < BLOCK // 2:  # check the memo once for each count, not for each element
+    elif most - fewest < BLOCK:  # check the memo once for each count, not for each element
         for count in range(fewest, most + 1):
-            recall(count, rule, memo_counts, memo)
+            recall(count, count, rule, memo_counts, memo)
         for j in range(size):
             factors[j] = memo[slots[j]]
     else:
         for j in range(size):
-            factors[j] = memo[recall(np.int64(taken[j]), rule, memo_counts, memo)]
+            count = max(np.int64(taken[j]), 0)
+            place = count + count // MEMO  # so that counts a round number apart do not collide
+            factors[j] = memo[recall(count, place, rule, memo_counts, memo)]
     return True
 
 
@@ -65,29 +67,22 @@ def count_step(
     Returns the fewest and the most steps that a live element had taken; the most is -1 if none is.
     """
     fewest, most = np.uint32(2**31), np.int32(-1)
+    highest = np.int32(limit - 1)
     for j in range(size):
         i = first + index(j)
         count = counts[i]
         # All ones where frozen: below any count as a signed number, above any as an unsigned one.
         signed = np.int32(count | -np.int32(frozen[i]))
-        unsigned = np.uint32(signed)
-        fewest, most = min(fewest, unsigned), max(most, signed)
-        live_count = max(signed, np.int32(0))
-        taken[j], slots[j] = live_count, slot_of(live_count)
-        counts[i] = count + (unsigned < np.uint32(limit))
+        fewest, most = min(fewest, np.uint32(signed)), max(most, signed)
+        taken[j], slots[j] = signed, signed & (MEMO - 1)
+        counts[i] = max(count, np.int32(min(signed, highest) + 1))
     return np.int64(fewest), np.int64(most)
 
 
-def recall(count: Any, rule: Rule, memo_counts: Array, memo: Array) -> Any:
-    """The slot of `memo` with the factors for `count`, which are computed unless they are there."""
-    slot = slot_of(count)
+def recall(count: Any, place: Any, rule: Rule, memo_counts: Array, memo: Array) -> Any:
+    """Make sure that `memo` has the factors for `count` at `place`, and return that slot."""
+    slot = index(place & (MEMO - 1))
     if memo_counts[slot] != count:
         memo_counts[slot] = count
         memo[slot]["step_size"], memo[slot]["correction"] = rule.factors(float(count))
     return slot
-
-
-def slot_of(count: Any) -> Any:
-    """Neighbouring counts never share a slot, nor do counts that are a round number apart."""
-    unsigned = np.uint32(count)
-    return np.uint32((unsigned + unsigned // np.uint32(MEMO)) & np.uint32(MEMO - 1))

@@ -130,7 +130,7 @@ def signature(loop: Any, rule: rules.Rule, dtype: np.dtype) -> tuple[Any, ...]:
 
 for _helper in (
     *(kernels.step_all, kernels.step_one, kernels.load, kernels.store),
-    *(blocks.begin, blocks.count_step, blocks.recall, blocks.slot_of),
+    *(blocks.begin, blocks.count_step, blocks.recall),
 ):
     register_jitable(**_INLINED)(_helper)
 

@@ -163,6 +163,10 @@ def test_counts_go_on_past_what_float32_can_hold(backend):
         backend.step(optimizer, param)
     assert optimizer.step_counts(param).tolist() == [2**24, 3, 2**24 + 3]
 
+    optimizer.state[param]["step"].fill_(2**31)
+    backend.step(optimizer, param)
+    assert optimizer.step_counts(param).tolist() == [2**31 - 1] * 3
+
 
 @pytest.mark.parametrize("config", ["momentum", "adam"])
 def test_clearing_the_state_restarts_the_counts_and_keeps_the_mask(backend, config):

@@ -53,7 +53,7 @@ def test_neither_threads_nor_layout_change_a_bit(mask):
         np.testing.assert_array_equal(train(mask, layout)[0].numpy(), expected)
 
 
-@pytest.mark.parametrize("spread", [1, 9, 300, 100_000])
+@pytest.mark.parametrize("spread", [1, 9, 200, 300, 100_000])
 def test_the_kernel_is_the_rule_on_numpy_arrays(spread):
     rng = np.random.default_rng(0)
     weight, grad, mean, square = rng.random((4, 20_000), np.float32)
