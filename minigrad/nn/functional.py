@@ -5,7 +5,7 @@ from typing import NoReturn
 from minigrad.base.errors import missing
 from minigrad.nn.dot_product_attention import scaled_dot_product_attention
 from minigrad.nn.dropout import dropout, dropout1d, dropout2d
-from minigrad.ops.activations import (
+from minigrad.ops.layers.activations import (
     elu,
     elu_,
     gelu,
@@ -22,28 +22,27 @@ from minigrad.ops.activations import (
     softmax,
     softplus,
 )
-from minigrad.ops.binary_losses import binary_cross_entropy, binary_cross_entropy_with_logits
-from minigrad.ops.class_losses import cross_entropy, nll_loss
-from minigrad.ops.convolution import conv1d, conv2d, conv_transpose1d, conv_transpose2d
-from minigrad.ops.embedding import embedding, one_hot
-from minigrad.ops.linear import linear
-from minigrad.ops.losses import (
+from minigrad.ops.layers.binary_losses import binary_cross_entropy, binary_cross_entropy_with_logits
+from minigrad.ops.layers.class_losses import cross_entropy, nll_loss
+from minigrad.ops.layers.convolution import conv1d, conv2d, conv_transpose1d, conv_transpose2d
+from minigrad.ops.layers.embedding import embedding, one_hot
+from minigrad.ops.layers.linear import linear
+from minigrad.ops.layers.losses import (
     huber_loss,
     kl_div,
     l1_loss,
     mse_loss,
     smooth_l1_loss,
 )
-from minigrad.ops.normalization import (
+from minigrad.ops.layers.normalization import (
     batch_norm,
     cosine_similarity,
     group_norm,
     layer_norm,
     normalize,
 )
-from minigrad.ops.padding import pad
-from minigrad.ops.pointwise import sigmoid, tanh
-from minigrad.ops.pooling import (
+from minigrad.ops.layers.padding import pad
+from minigrad.ops.layers.pooling import (
     adaptive_avg_pool1d,
     adaptive_avg_pool2d,
     avg_pool1d,
@@ -51,6 +50,7 @@ from minigrad.ops.pooling import (
     max_pool1d,
     max_pool2d,
 )
+from minigrad.ops.pointwise import sigmoid, tanh
 
 __all__ = [
     "adaptive_avg_pool1d",

@@ -11,10 +11,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import minigrad
-from minigrad.ops import class_losses, convolution, linear
-from minigrad.ops import sliding as plain
 from minigrad.ops.fast import sliding as fast
 from minigrad.ops.fast.erf import erf
+from minigrad.ops.layers import class_losses, convolution, linear
+from minigrad.ops.layers import sliding as plain
 from tests.nn.both import agree, outcome
 from tests.nn.functional_calls import derivatives
 

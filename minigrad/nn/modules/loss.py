@@ -6,7 +6,7 @@
 from minigrad.nn import functional as F
 from minigrad.nn.modules.module import Module
 from minigrad.nn.modules.utils import QuickLookup
-from minigrad.ops.losses import legacy_reduction
+from minigrad.ops.layers.losses import legacy_reduction
 from minigrad.tensors.tensor import Tensor
 
 __all__ = [

@@ -15,7 +15,7 @@ from minigrad.autograd.node import Edge, Grad
 from minigrad.autograd.op import QUIET, OpNode
 from minigrad.autograd.saved import Saved
 from minigrad.autograd.tensor_base import TensorBase, gradient_edge, wrap
-from minigrad.ops.nll import NLL, Picks
+from minigrad.ops.layers.nll import NLL, Picks
 from minigrad.ops.scans import LOG_SOFTMAX
 
 if TYPE_CHECKING:

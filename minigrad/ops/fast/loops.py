@@ -1,4 +1,4 @@
-"""The functions of ops/sliding.py as loops over single elements, for Numba to compile.
+"""The functions of ops/layers/sliding.py as loops over single elements, for Numba to compile.
 
 They check nothing. Every array is contiguous, with its two spatial axes flattened into one.
 `grid` is the image's width, the number of stops in a row, and the strides down and across.

@@ -1,4 +1,4 @@
-"""The functions of ops/sliding.py again, on compiled loops where the input is large.
+"""The functions of ops/layers/sliding.py again, on compiled loops where the input is large.
 
 Numba is loaded on first use, so small examples never wait for it.
 """
@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from minigrad.base.size import Shape
-from minigrad.ops import sliding
 from minigrad.ops.fast import loops
-from minigrad.ops.sliding import Sliding, planes
+from minigrad.ops.layers import sliding
+from minigrad.ops.layers.sliding import Sliding, planes
 
 SMALLEST = 1 << 16  # elements; below this, NumPy takes well under a millisecond
 

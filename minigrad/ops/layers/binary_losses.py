@@ -8,7 +8,6 @@ import numpy as np
 
 from minigrad.autograd.op import Op
 from minigrad.base.size import broadcast_shapes, broadcasts_to
-from minigrad.ops.activations import LOG_SIGMOID
 from minigrad.ops.checks import (
     optional_tensors,
     refuse_gradients,
@@ -16,7 +15,8 @@ from minigrad.ops.checks import (
     require_tensors,
     type_name,
 )
-from minigrad.ops.losses import Legacy, read_reduction, reduce_losses, share_gradient
+from minigrad.ops.layers.activations import LOG_SIGMOID
+from minigrad.ops.layers.losses import Legacy, read_reduction, reduce_losses, share_gradient
 from minigrad.ops.pointwise import LOG, SIGMOID
 from minigrad.ops.promotion import cast
 from minigrad.ops.selection import CLAMP

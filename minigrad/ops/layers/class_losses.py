@@ -19,8 +19,8 @@ from minigrad.ops.checks import (
     type_name,
 )
 from minigrad.ops.fast.cross_entropy import try_cross_entropy
-from minigrad.ops.losses import Legacy, read_reduction
-from minigrad.ops.nll import NLL, NLL_OF_IMAGES, Picks
+from minigrad.ops.layers.losses import Legacy, read_reduction
+from minigrad.ops.layers.nll import NLL, NLL_OF_IMAGES, Picks
 from minigrad.ops.scans import LOG_SOFTMAX
 
 if TYPE_CHECKING:

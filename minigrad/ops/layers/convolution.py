@@ -21,8 +21,8 @@ from minigrad.base.errors import warn
 from minigrad.base.size import Shape
 from minigrad.ops.checks import c_name, optional_tensors, require_dtype, require_tensors
 from minigrad.ops.fast.sliding import fold, unfold
-from minigrad.ops.padding import pad
-from minigrad.ops.sliding import Sizes, Sliding, per_axis, reach, slide
+from minigrad.ops.layers.padding import pad
+from minigrad.ops.layers.sliding import Sizes, Sliding, per_axis, reach, slide
 
 if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor

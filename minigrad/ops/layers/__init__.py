@@ -1,0 +1,1 @@
+"""The operations behind `nn.functional`: layers, activations and losses."""
