@@ -53,9 +53,9 @@ def begin(
             factors[j] = memo[slots[j]]
     else:
         for j in range(size):
-            count = max(np.int64(taken[j]), 0)
-            place = count + count // MEMO  # so that counts a round number apart do not collide
-            factors[j] = memo[recall(count, place, rule, memo_counts, memo)]
+            own: Any = max(np.int64(taken[j]), np.int64(0))
+            place = own + own // MEMO  # so that counts a round number apart do not collide
+            factors[j] = memo[recall(own, place, rule, memo_counts, memo)]
     return True
 
 
