@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
+import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,9 @@ _lock = threading.RLock()  # two threads may run backward into one leaf
 
 class AccumulateGrad(Node):
     """A leaf's node. All uses of the leaf share it, so it runs once, on their total."""
+
+    # Memory that a sender has just made for this leaf, and that nothing else will see.
+    unshared: weakref.ref[np.ndarray] | None = None
 
     def __init__(self, leaf: TensorBase) -> None:
         super().__init__(())
@@ -50,8 +54,10 @@ class AccumulateGrad(Node):
 
     def _add(self, grad: Grad, create_graph: bool) -> None:
         leaf = self.variable
-        if leaf._grad is None:
-            # Always a copy: the same gradient may be on its way to other leaves too.
+        if leaf._grad is None and not create_graph and self._may_keep(grad):
+            leaf._grad = leaf._wrap(grad)
+        elif leaf._grad is None:
+            # A copy, because the same gradient may be on its way to other leaves too.
             own = leaf._wrap(np.empty_like(leaf._array))
             if create_graph:
                 own.copy_(grad)
@@ -63,3 +69,7 @@ class AccumulateGrad(Node):
         else:
             leaf._grad._array += grad
             leaf._grad._counter.bump(user_line())
+
+    def _may_keep(self, grad: np.ndarray) -> bool:
+        memory = None if self.unshared is None else self.unshared()
+        return memory is not None and grad.base is memory and self.hooks is None

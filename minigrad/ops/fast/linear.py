@@ -6,11 +6,13 @@ The graph, the saved values and the numbers are the same; anything unusual goes 
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from minigrad.autograd.accumulate import AccumulateGrad
 from minigrad.autograd.grad_mode import state
 from minigrad.autograd.node import NO_EDGE, Edge, Grad
 from minigrad.autograd.op import QUIET, OpNode
@@ -40,7 +42,17 @@ class AddmmBackward0(OpNode):
             return super().backward(grads, edges, create_graph)
         x = saved[0].unpack(self, False)
         to_input = None if edges[1] is NO_EDGE else g @ saved[1].unpack(self, False).T
-        return [np.add.reduce(g), to_input, (g.T @ x).T]
+        to_weight = g.T @ x
+        self._offer(to_weight)
+        return [np.add.reduce(g), to_input, to_weight.T]
+
+    def _offer(self, to_weight: np.ndarray) -> None:
+        """Let the weight keep this array as its `.grad`, uncopied, unless a hook will see it."""
+        transpose = self.next_functions[2][0]
+        if transpose is not None and self.hooks is None and transpose.hooks is None:
+            weight = transpose.next_functions[0][0]
+            if isinstance(weight, AccumulateGrad) and state.tracer is None:
+                weight.unshared = weakref.ref(to_weight)
 
 
 def _affine(x: np.ndarray, transposed: np.ndarray, bias: np.ndarray) -> np.ndarray:
