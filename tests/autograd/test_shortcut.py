@@ -38,3 +38,19 @@ def test_methods(name):
     for make in OPERANDS.values():
         x = make()
         assert description(getattr(x, name)()) == description(getattr(torch, name)(x))
+
+
+@pytest.mark.parametrize("hooked", ["weight", "product", "transpose"])
+def test_a_weight_never_keeps_a_gradient_that_a_hook_holds(hooked):
+    layer = torch.nn.Linear(2, 3)
+    output = layer(torch.ones(4, 2))
+    seen = []
+    if hooked == "weight":
+        layer.weight.register_hook(seen.append)
+    elif hooked == "product":
+        output.grad_fn.register_hook(lambda inputs, outputs: seen.append(inputs[2]))
+    else:
+        output.grad_fn.next_functions[2][0].register_prehook(seen.extend)
+    output.sum().backward()
+    layer.weight.grad.zero_()
+    assert seen[0].flatten().tolist() == [4.0] * 6

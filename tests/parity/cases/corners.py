@@ -277,22 +277,3 @@ def old_variable_wrapper(torch):
     x = variable(torch.ones(2), requires_grad=True)
     variable(x * 2, requires_grad=True).sum().backward()
     return [x.grad, isinstance(x * 2, variable), variable(x).requires_grad]
-
-
-def weight_grad_shares_no_memory_with_what_hooks_saw(torch):
-    """A Linear's weight may keep its gradient uncopied, but not one that a hook still holds."""
-    results = []
-    for hooked in ("nothing", "weight", "product", "transpose"):
-        layer = torch.nn.Linear(2, 3)
-        output = layer(torch.ones(4, 2))
-        seen = []
-        if hooked == "weight":
-            layer.weight.register_hook(seen.append)
-        elif hooked == "product":
-            output.grad_fn.register_hook(lambda inputs, outputs: seen.append(inputs[2]))
-        elif hooked == "transpose":
-            output.grad_fn.next_functions[2][0].register_prehook(lambda grads: seen.extend(grads))
-        output.sum().backward(retain_graph=True)
-        output.sum().backward()
-        results.append([seen, layer.weight.grad, layer.weight.grad.stride()])
-    return results
