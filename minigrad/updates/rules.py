@@ -72,6 +72,7 @@ class Adam(NamedTuple):
     shrink: float
     amsgrad: bool
     decoupled: bool
+    decays: bool  # a flag, so that a kernel without decay has no test for it
 
     @classmethod
     def from_group(cls, group: Group) -> "Adam":
@@ -80,6 +81,7 @@ class Adam(NamedTuple):
         return cls(
             lr, weight_decay, maximize, beta1, beta2, 1 - beta1, 1 - beta2, float(group["eps"]),
             1 - lr * weight_decay, bool(group["amsgrad"]), bool(group["decoupled_weight_decay"]),
+            weight_decay != 0,
         )  # fmt: skip
 
     def slots(self) -> Slots:
@@ -95,7 +97,7 @@ class Adam(NamedTuple):
         step_size, correction = factors
         if self.maximize:
             grad = -grad
-        if self.weight_decay:
+        if self.decays:
             if self.decoupled:
                 weight = weight * self.shrink
             else:
