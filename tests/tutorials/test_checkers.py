@@ -3,8 +3,11 @@
 import math
 from types import SimpleNamespace
 
+import nbformat
 import pytest
 from course.exercises import CHECKERS, check
+from course.exercises.verdicts import train
+from course.showing import TUTORIALS
 
 import minigrad as torch
 from minigrad.optim import Adam, AdamW
@@ -104,11 +107,11 @@ WRONG = {
     ],
     "1.3": [(list("xabcd"), "starts at"), (list("dcabx"), "a runs too early"), (["d"], "once")],
     "2.1": [
-        (["a", "b", "e"], "at a again"),
-        (["e"], "at b again"),
-        (["b", "c", "e"], "at c again"),
-        (["b", "d", "e"], "at d again"),
-        (["b"], "at e again"),
+        (["a", "b", "e"], "at 'a' again"),
+        (["e"], "at 'b' again"),
+        (["b", "c", "e"], "at 'c' again"),
+        (["b", "d", "e"], "at 'd' again"),
+        (["b"], "at 'e' again"),
         (["z"], "Choose from"),
     ],
     "2.2": [
@@ -149,7 +152,7 @@ WRONG = {
         (mask_fixed_at_registration, "inside the hook"),
     ],
     "5.1": [(0, "buffer is not"), (0.8, "negative"), (-1, "shrinks before"), (-0.16, "first step")],
-    "5.2": [(["d"], "at c again"), (["b", "c", "d"], "at b again"), (["c", "d", "e"], "None")],
+    "5.2": [(["d"], "at 'c' again"), (["b", "c", "d"], "at 'b' again"), (["c", "d", "e"], "None")],
     "5.3": [
         (lambda w, lr, decay, steps: w * (1 - lr * decay * steps), "use a power"),
         (lambda w, lr, decay, steps: w * (1 - decay) ** steps, "learning rate"),
@@ -206,6 +209,29 @@ def test_wrong_answers_get_their_hints(exercise):
 @pytest.mark.parametrize("nonsense", [None, "<b>", [], lambda *arguments: None])
 def test_nonsense_is_never_correct_and_never_raises(exercise, nonsense):
     assert check(exercise, nonsense).result == "Not quite"
+
+
+# The exercises that ask what a piece of code gives, and how to read that off after running it.
+ON_PAPER = {
+    "1.1": "x.grad",
+    "2.1": "[name for name in 'abcde' if globals()[name].grad is not None]",
+    "3.1": "t._version",
+    "3.2": "x.grad",
+    "4.1": "x.grad",
+    "6.1": "optimizer.step_counts(weight)",
+}
+
+
+@pytest.mark.parametrize("exercise", ON_PAPER)
+@pytest.mark.filterwarnings("ignore:The .grad attribute")
+def test_the_accepted_answer_is_what_the_code_gives(exercise):
+    (path,) = TUTORIALS.glob(f"0{exercise[0]}_*.ipynb")
+    cells = nbformat.read(path, as_version=4).cells
+    (question,) = [cell.source for cell in cells if f"**{exercise}**" in cell.source]
+    names = {"torch": torch}
+    names["train"] = lambda steps: train(names["optimizer"], names["weight"].sum, steps)
+    exec(question.split("```python")[1].split("```")[0], names)
+    assert check(exercise, eval(ON_PAPER[exercise], names)).result == "Correct"
 
 
 def test_a_feature_that_minigrad_lacks_is_not_taken_for_a_blank():

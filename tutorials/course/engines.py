@@ -95,6 +95,6 @@ def _table(columns, verdict):
 
 def _marked_up(printed):
     """The output as HTML, with messages in colour so that the results stand out from them."""
-    text = escape(printed).replace("/", "/&#8203;")  # lets a long link wrap
+    text = escape(re.sub("[/#]", "\\g<0>\u200b", printed))  # lets a long link wrap
     html = MESSAGE.sub(r'<span style="color: #d9480f">\g<0></span>', text).replace("\n", "<br>")
     return f'<span style="font-family: monospace; font-size: 13px">{html}</span>'

@@ -59,7 +59,7 @@ def expect_choice(answer, right, hints):
     chosen = set(as_list(answer))
     require(chosen <= set(hints), f"Choose from {list(hints)}, each in quotes.")
     for letter, hint in hints.items():
-        require((letter in chosen) == (letter in right), f"Look at {letter} again. {hint}")
+        require((letter in chosen) == (letter in right), f"Look at {letter!r} again. {hint}")
 
 
 def as_list(answer):
