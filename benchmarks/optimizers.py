@@ -90,6 +90,18 @@ def numpy_step(shape, masked):
     return step
 
 
+def move_memory(shape):
+    """Read and write as many bytes as an Adam step does, with next to no arithmetic."""
+    weight, grad, mean, square = (np.ones(shape, np.float32) for _ in range(4))
+
+    def move():
+        np.add(weight, grad, out=weight)
+        np.negative(mean, out=mean)
+        np.negative(square, out=square)
+
+    return move
+
+
 def swap_masks(shape, by_rows):
     """What someone who changes masks at every batch pays: one `unfreeze` and one `freeze`."""
     weight = parameter(minigrad, shape)
@@ -145,6 +157,12 @@ CASES: list[Case] = [
         random_elements,
         partial(copy_back, LARGE, by_rows=False),
         peer_name="torch copy-back",
+    ),
+    Case(
+        "Adam, 4096x4096, against memory bandwidth",
+        partial(plain_step, minigrad, "Adam", LARGE),
+        partial(move_memory, LARGE),
+        peer_name="moving the bytes on one thread",
     ),
     Case(
         "Adam, 1000x512, against NumPy",
