@@ -3,6 +3,9 @@
 A warning is written "code parameter elements @step". Each script returns the model that it trained.
 """
 
+import operator
+from functools import partial
+
 from tests.explain.training import (
     batch,
     freezing_optimizers,
@@ -221,6 +224,36 @@ def legacy_module_hook(torch):
     return train(torch, model, optimizer)
 
 
+@warns(HEAD_COASTS, BIAS_COASTS)
+def global_module_hook(torch):
+    def hook(module, outputs):
+        return (zeroing((..., LAST_ROWS))(outputs[0]),) if module is model.head else None
+
+    model, optimizer = warmed_up(torch)
+    with torch.nn.modules.module.register_module_full_backward_pre_hook(hook):
+        return train(torch, model, optimizer)
+
+
+@warns(HEAD_COASTS, BIAS_COASTS)
+def node_prehook(torch):
+    def hook(_, __, output):
+        output.grad_fn.register_prehook(lambda grads: (zeroing((..., LAST_ROWS))(grads[0]),))
+
+    model, optimizer = warmed_up(torch)
+    model.head.register_forward_hook(hook)
+    return train(torch, model, optimizer)
+
+
+@warns(BIAS_COASTS)
+def node_hook(torch):
+    def hook(_, __, output):
+        output.grad_fn.register_hook(lambda grads, _: (zeroing(LAST_ROWS)(grads[0]), *grads[1:]))
+
+    model, optimizer = warmed_up(torch)
+    model.head.register_forward_hook(hook)
+    return train(torch, model, optimizer)
+
+
 @warns("momentum-drift head.weight [:3, :] @11")
 def masks_swapped(torch):
     model = mlp(torch)
@@ -301,6 +334,39 @@ def old_tokens_masked_at_the_output(torch):
     model = language_model(torch)
     model.table.register_forward_hook(hook)
     return _new_tokens(torch, model)
+
+
+def _only_new_tokens(torch, hook=None, edit=None):
+    """No batch has an old token, so the mask never has a gradient to remove."""
+    model, ids = language_model(torch), torch.arange(50, 60)
+    weight = model.table.weight
+    if hook:
+        weight.register_hook(hook)
+    return train(
+        torch, model, torch.optim.AdamW(model.parameters()), 3,
+        before=edit and (lambda: edit(weight)), loss=lambda _, m: m(ids).pow(2).mean(),
+    )  # fmt: skip
+
+
+def _unused_rows(name, hook=None, edit=None):
+    def script(torch):
+        new = (torch.arange(60) >= 50).unsqueeze(1)
+        return _only_new_tokens(
+            torch, hook and partial(hook, torch, new), edit and partial(edit, new)
+        )
+
+    script.__name__ = f"unused_rows_{name}"
+    warns("decay-drift table.weight [:50, :] @1")(script)
+
+
+_unused_rows("cloned", hook=lambda _, __, grad: zeroing(slice(50))(grad))
+_unused_rows("multiplied", hook=lambda _, new, grad: 0.5 * (new.float() * grad))
+_unused_rows("filled", hook=lambda _, new, grad: grad.masked_fill(~new, 0))
+_unused_rows("where", hook=lambda t, new, grad: t.where(new, grad, t.zeros_like(grad)))
+_unused_rows("assigned", edit=lambda _, w: operator.setitem(w.grad, list(range(50)), 0))
+_unused_rows("zeroed_through_data", edit=lambda _, w: w.grad.data[:50].zero_())
+_unused_rows("multiplied_in_place", edit=lambda new, w: operator.imul(w.grad, new))
+_unused_rows("replaced", edit=lambda new, w: setattr(w, "grad", w.grad * new))
 
 
 # Thawing

@@ -47,6 +47,24 @@ def rare_tokens_and_padding(torch):
 
 
 @healthy
+def rare_tokens_whose_gradients_are_scaled_cleaned_and_logged(torch):
+    model, log = language_model(torch), []
+    weight, old = model.table.weight, (torch.arange(60) < 50).unsqueeze(1)
+    weight.register_hook(lambda grad: log.append((grad * old).norm()))
+    weight.register_hook(lambda grad: torch.where(grad.isfinite(), grad.clone() * 0.5, 0.0))
+
+    def edit():
+        weight.grad[list(range(50))] *= 0.1
+        weight.grad[:50] *= 0.1
+        weight.grad[weight.grad.isnan()] = 0
+        weight.grad[:] = weight.grad.clamp(-1, 1)
+        weight.grad *= 1 + weight.grad.abs()
+        log.append(weight.grad.masked_fill(old, 0))
+
+    return train(torch, model, adamw(torch, model), before=edit, loss=token_loss)
+
+
+@healthy
 def tied_weights(torch):
     model = language_model(torch, tied=True)
     return train(torch, model, adamw(torch, model), loss=token_loss)

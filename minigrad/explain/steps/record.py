@@ -127,6 +127,11 @@ class Record:
         earlier = self._blocked[0] if self._blocked else False
         self._blocked = elements.ravel() | earlier, culprit
 
+    def note_edit(self, masked: np.ndarray) -> None:
+        """The script has masked these elements of `.grad`: treat them as if they had been live."""
+        if self._live is not None:
+            self._live |= masked.ravel()
+
     def before_step(
         self, stepper: Stepper, tensor: Tensor, mix: Mix, key: str | None, backwards: int
     ) -> bool:

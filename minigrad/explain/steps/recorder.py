@@ -19,6 +19,7 @@ from minigrad.explain.steps.names import Models, variable_names
 from minigrad.explain.steps.non_finite import NonFinite
 from minigrad.explain.steps.patches import Patches
 from minigrad.explain.steps.record import Record, Stepper
+from minigrad.explain.steps.shadows import Shadows, is_due
 from minigrad.explain.steps.spies import Spies
 
 
@@ -42,6 +43,7 @@ class Recorder:
         self.retired = diagnosis.Archive()
 
         self._spies = Spies(engine, self.patches, self._hook_zeroed, self._is_watched)
+        self._shadows = Shadows(engine, self.patches.guard)  # of .grad, from backward to the step
         self._blockages: deque[Blockage] = deque(maxlen=64)
         self._unheld: dict[int, Record] = {}  # got a gradient since the last step
         self._idle: defaultdict[Stepper, IdleBranches] = defaultdict(IdleBranches)
@@ -49,6 +51,7 @@ class Recorder:
         self._has_new_layers = False
 
         self.patches.callback(self._remove_hooks)
+        self.patches.callback(self._shadows.stop)
         self.patches.after(engine.optim.Optimizer, "register_step_pre_hook", self._hook_last)
         self.patches.after(engine.nn.Module, "register_parameter", self._layer_made)
         self.non_finite.expect_from_grad_scaler(engine, self.patches)
@@ -172,6 +175,8 @@ class Recorder:
             self.non_finite.acquit(record)
         if not record.steps_held:
             self._unheld[id(tensor)] = record
+        if record.holder and is_due(record.holder.steps) and not grad.all():
+            self._shadows.follow(record, tensor.grad)
         if self._blockages:
             self._trace_blockages(record, (grad == 0).reshape(record.shape))
 
@@ -191,6 +196,16 @@ class Recorder:
                 record.block(caused, blockage.culprit)
             if blockage.is_spent:
                 self._blockages.remove(blockage)
+
+    def _note_edits(self) -> None:
+        """Tell the records of the masks that the script has laid on `.grad` since backward."""
+        for record in self._shadows.owners:
+            tensor = record.tensor()
+            if tensor is not None and record.fits(tensor):
+                masked = self._shadows.masked(tensor.grad)
+                if masked is not None:
+                    record.note_edit(masked)
+        self._shadows.stop()
 
     # Steps.
 
@@ -212,6 +227,7 @@ class Recorder:
         return begin()
 
     def _before_step(self, stepper: Stepper, optimizer: Optimizer) -> None:
+        self._note_edits()
         if getattr(optimizer, "found_inf", None):  # GradScaler tells a fused optimizer to skip
             return
         if not stepper.has_stepped:
@@ -256,6 +272,7 @@ class Recorder:
         if self._unheld:
             self._note_passed_over(stepper, records)
         self._blockages.clear()
+        self._spies.cover_global_hooks()
 
     def _note_passed_over(self, stepper: Stepper, stepped: list[Record]) -> None:
         unheld, self._unheld = self._unheld.values(), {}

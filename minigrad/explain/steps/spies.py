@@ -5,6 +5,7 @@ That is what tells a mask from a dead ReLU, and from a hook that only logs or sc
 
 import copy
 import functools
+import sys
 import weakref
 from collections.abc import Callable
 from types import ModuleType
@@ -12,16 +13,27 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.autograd.node import Node
 from minigrad.explain.graph.source import identify
 from minigrad.explain.steps import kernels
-from minigrad.explain.steps.engines import Module, Tensor, flat, negligible, numbers
+from minigrad.explain.steps.engines import (
+    ENGINES,
+    Module,
+    Tensor,
+    flat,
+    is_torch,
+    negligible,
+    numbers,
+)
 from minigrad.explain.steps.patches import Patches
+from minigrad.explain.steps.shadows import Shadows, is_due
 
 # Told the leaf that the hook is on (or None), what it zeroed, all the zeros, and who did it.
 Listener = Callable[[Tensor | None, np.ndarray, np.ndarray, str], None]
 
-_MODULE_HOOKS = "register_backward_hook", "register_full_backward_hook"
-_MODULE_PRE_HOOK = "register_full_backward_pre_hook"
+_MODULE_HOOKS = "backward_hook", "full_backward_hook", "full_backward_pre_hook"
+_HOOK_TABLES = "_backward_hooks", "_backward_pre_hooks"
+_PARAMETER, _ACTIVATION, _MODULE, _NODE = "the parameter", "an activation", "a module", "a node"
 
 
 class Spy:
@@ -31,15 +43,37 @@ class Spy:
         functools.update_wrapper(self, hook, updated=())
         self.spies, self.function, self.target = spies, hook, target
         self.leaf = None if leaf is None else weakref.ref(leaf)
+        self.calls = 0
 
     def __call__(self, *args: Any) -> Any:
         guard = self.spies.patches.guard
-        given = args[1] if self.target == "a module" else args[:1]
+        is_tensor_hook = self.target in (_PARAMETER, _ACTIVATION)
+        given = args[:1] if is_tensor_hook else args[1 if self.target == _MODULE else 0]
         live = guard(self._mark_live, given)
-        result = self.function(*args)
+        if live and self.target == _PARAMETER and is_due(self.calls):
+            result = self._call_with_shadow(args[0], live[0])
+        else:
+            result = self.function(*args)
+        self.calls += 1
         if live:
-            returned = result if self.target == "a module" else (result,)
+            returned = (result,) if is_tensor_hook else result
             guard(self._compare, live, given if result is None else returned)
+        return result
+
+    def _call_with_shadow(self, grad: Tensor, live: np.ndarray | None) -> Any:
+        """Call the hook, and count as live what it masks, though there was nothing to remove."""
+        if live is None or live.all():
+            return self.function(grad)
+        guard = self.spies.patches.guard
+        shadows = Shadows(self.spies.engine, guard)
+        try:
+            guard(shadows.follow, self, grad)
+            result = self.function(grad)
+            masked = guard(shadows.masked, grad if result is None else result)
+        finally:
+            shadows.stop()
+        if masked is not None and masked.shape == live.shape:
+            live |= masked
         return result
 
     def _mark_live(self, grads: tuple[Tensor, ...]) -> list[np.ndarray | None]:
@@ -96,15 +130,30 @@ class Spies:
 
         patches.callback(self._withdraw)
         patches.around(engine.Tensor, "register_hook", self._register_hook)
-        for name in (*_MODULE_HOOKS, _MODULE_PRE_HOOK):
-            patches.after(engine.nn.Module, name, self.cover)
+        if is_torch(engine):  # its nodes cannot be patched, but they all register through this
+            patches.around(engine.autograd.Function, "_register_hook", self._register_node_hook)
+        else:
+            patches.around(Node, "register_hook", self._register_node_hook)
+            patches.around(Node, "register_prehook", self._register_node_hook)
+        for kind in _MODULE_HOOKS:
+            patches.after(engine.nn.Module, f"register_{kind}", self.cover)
+            patches.around(
+                engine.nn.modules.module, f"register_module_{kind}", self._register_global
+            )
+        self.cover_global_hooks()
 
     def cover(self, owner: Tensor | Module) -> None:
         """Spy on the hooks that a leaf tensor or a module has, if it is being watched."""
         if not self._is_watched(owner):
             return
         is_tensor = isinstance(owner, self.engine.Tensor)
-        target, leaf = ("the parameter", owner) if is_tensor else ("a module", None)
+        self._cover(owner, *((_PARAMETER, owner) if is_tensor else (_MODULE, None)))
+
+    def cover_global_hooks(self) -> None:
+        """Spy on the backward hooks that run for every module."""
+        self._cover(self.engine.nn.modules.module, _MODULE, None)
+
+    def _cover(self, owner: Any, target: str, leaf: Tensor | None) -> None:
         for hooks in _hook_tables(owner):
             for key, hook in hooks.items():
                 if not self._is_covered(hook):
@@ -116,9 +165,22 @@ class Spies:
 
     def _register_hook(self, original: Any, tensor: Tensor, hook: Any) -> Any:
         if not tensor.is_leaf:  # this hook goes when its graph does
-            return original(tensor, Spy(self, hook, "an activation") if callable(hook) else hook)
+            return original(tensor, Spy(self, hook, _ACTIVATION) if callable(hook) else hook)
         handle = original(tensor, hook)
         self.patches.guard(self.cover, tensor)
+        return handle
+
+    def _register_node_hook(self, original: Any, node: Any, hook: Any) -> Any:
+        # The engine plants module hooks in the graph this way, and those have spies already.
+        frame = sys._getframe(1)
+        while frame.f_back and frame.f_globals.get("__package__") == __package__:
+            frame = frame.f_back
+        is_planted = frame.f_globals.get("__name__", "").partition(".")[0] in ENGINES
+        return original(node, hook if is_planted or not callable(hook) else Spy(self, hook, _NODE))
+
+    def _register_global(self, original: Any, hook: Any) -> Any:
+        handle = original(hook)
+        self.patches.guard(self.cover_global_hooks)
         return handle
 
     def _withdraw(self) -> None:
@@ -129,6 +191,7 @@ class Spies:
                         hooks[key] = hook = hook.function
 
 
-def _hook_tables(owner: Tensor | Module) -> list[dict[int, Any]]:
-    tables = (getattr(owner, name, None) for name in ("_backward_hooks", "_backward_pre_hooks"))
+def _hook_tables(owner: Tensor | Module | ModuleType) -> list[dict[int, Any]]:
+    prefix = "_global" if isinstance(owner, ModuleType) else ""
+    tables = (getattr(owner, prefix + name, None) for name in _HOOK_TABLES)
     return [table for table in tables if table]
