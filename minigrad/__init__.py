@@ -66,6 +66,7 @@ from minigrad.nn.functional import (
     max_pool1d,
     max_pool2d,
 )
+from minigrad.nn.low_level import *
 from minigrad.ops.arithmetic import *
 from minigrad.ops.comparison import *
 from minigrad.ops.conversion import *

@@ -39,10 +39,11 @@ class AccumulateGrad(Node):
 
     def backward(self, grads: list[Grad], edges: Sequence[Edge], create_graph: bool) -> list[Grad]:
         leaf, (grad,) = self.variable, grads
-        if grad is None or not leaf._requires_grad:  # it may have been frozen since forward
+        if not leaf._requires_grad:  # it may have been frozen since forward
             return []
-        with _lock:
-            self._add(grad, create_graph)
+        if grad is not None:
+            with _lock:
+                self._add(grad, create_graph)
         if leaf._post_accumulate_grad_hooks:
             for hook in list(leaf._post_accumulate_grad_hooks.values()):
                 if call_hook("post-accumulate hook", self, hook, leaf) is not None:
@@ -64,6 +65,12 @@ class AccumulateGrad(Node):
             else:
                 own._array[...] = grad
             leaf._grad = own
+        elif leaf._grad._array.shape != grad.shape:
+            raise RuntimeError(
+                "The size of tensor a must match the size of tensor b: .grad has shape "
+                f"{list(leaf._grad.shape)}, and the new gradient {list(grad.shape)}. After giving "
+                "a tensor .data of another shape, set its .grad to None."
+            )
         elif create_graph:
             leaf._grad = leaf._grad + grad  # the old .grad may be part of a graph
         else:

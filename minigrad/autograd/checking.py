@@ -9,7 +9,18 @@ import numpy as np
 
 from minigrad.autograd.gradients import grad
 from minigrad.autograd.tensor_base import TensorBase, wrap
-from minigrad.base.errors import warn
+from minigrad.base.errors import unsupported, warn
+
+_EXTRAS = (
+    "check_batched_forward_grad",
+    "check_batched_grad",
+    "check_forward_ad",
+    "check_fwd_over_rev",
+    "check_grad_dtypes",
+    "check_undefined_grad",
+    "masked",
+    "nondet_tol",
+)
 
 
 class GradcheckError(RuntimeError):
@@ -63,8 +74,19 @@ def gradcheck(
     atol: float = 1e-5,
     rtol: float = 1e-3,
     raise_exception: bool = True,
+    fast_mode: bool = False,
+    **extras: Any,
 ) -> bool:
-    """Return True if the gradients of `func(*inputs)` match finite differences. Use float64."""
+    """Return True if the gradients of `func(*inputs)` match finite differences. Use float64.
+
+    The whole Jacobian is compared, which covers the random sample that `fast_mode` asks for.
+    torch's further checks, such as `check_forward_ad`, may only be switched off.
+    """
+    for name, wanted in extras.items():
+        if name not in _EXTRAS:
+            raise TypeError(f"gradcheck() got an unexpected keyword argument '{name}'")
+        if wanted:
+            raise unsupported(f"gradcheck({name}={wanted})")
     inputs = _tupled(inputs)
     tracked = _tracked(inputs)
     if not tracked:

@@ -44,12 +44,13 @@ def run_backward(
     """
     senders = _count_senders(root)
     above_goals = None if goals is None else _nodes_above(goals, [root, *senders])
+    reached = senders if above_goals is None else senders.keys() & above_goals.union(goals or ())
     arrived: dict[Node, list[Grad]] = {root: []}
     captured: dict[Node, list[Grad]] = {}
     ready: list[tuple[float, Node]] = [(root.turn, root)]
     watched = state.anomaly or state.tracer is not None
 
-    with Mode(grad_enabled=create_graph), np.errstate(all="ignore"):
+    with Mode(grad_enabled=create_graph, reached=reached), np.errstate(all="ignore"):
         while ready:
             _, node = heappop(ready)
             grads = arrived.pop(node)

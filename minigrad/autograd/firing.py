@@ -116,7 +116,10 @@ def _name(hook: Hook) -> str:
 def _checked(old: Any, new: Any, hook: Hook) -> Any:
     """`new`, if a hook may return it in place of the gradient `old`."""
     if not isinstance(new, TensorBase):
-        raise TypeError(f"expected a Tensor or None, but hook returned '{type(new).__name__}'")
+        raise TypeError(
+            f"expected Variable, but hook returned '{type(new).__name__}'. A hook returns a tensor "
+            "to replace the gradient, or None to keep it."
+        )
     if old is None:
         raise RuntimeError("can't replace a None gradient with a non-None value")
     if new._array.dtype != old._array.dtype:

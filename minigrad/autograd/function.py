@@ -23,6 +23,7 @@ from minigrad.autograd.tensor_base import (
 )
 from minigrad.autograd.views import IN_FUNCTION, View
 from minigrad.autograd.writes import begin_write, end_write
+from minigrad.base.errors import warn
 
 
 class FunctionCtx:
@@ -32,7 +33,7 @@ class FunctionCtx:
 
     def __init__(self, needs_input_grad: tuple[bool, ...]) -> None:
         self.needs_input_grad = needs_input_grad
-        self._to_save: Sequence[Any] = ()
+        self.to_save: Sequence[Any] = ()
         self._dirty: Sequence[Any] = ()
         self._non_differentiable: Sequence[Any] = ()
         self._materialize_grads = True
@@ -45,7 +46,7 @@ class FunctionCtx:
                     f"save_for_backward can only save variables, not {type(tensor).__name__}. "
                     "Keep anything else as an attribute: ctx.factor = factor."
                 )
-        self._to_save = tensors
+        self.to_save = tensors
 
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
@@ -106,7 +107,10 @@ class FunctionNode(Node):
                     f"{position}, where forward's argument was not a tensor."
                 )
             if grad is not None and not isinstance(grad, TensorBase):
-                raise TypeError(f"expected Variable or None (got {type(grad).__name__})")
+                raise RuntimeError(
+                    f"expected Variable or None (got {type(grad).__name__}). backward returns "
+                    "tensors, several of them as a tuple."
+                )
         results = [grad for grad, is_tensor in zip(results, self.tensor_args) if is_tensor]
         return results if create_graph else list(map(array_of, results))
 
@@ -127,6 +131,11 @@ class Function:
 
     def __init_subclass__(cls) -> None:
         cls._node_type = type(f"{cls.__name__}Backward", (FunctionNode,), {"function": cls})
+        if "vjp" in vars(cls):  # another name for backward
+            cls.backward = vars(cls)["vjp"]  # type: ignore[method-assign]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        warn(f"{type(self).__name__} should not be instantiated: call apply.", DeprecationWarning)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         raise RuntimeError(
@@ -177,9 +186,9 @@ class Function:
         if node is not None:
             node.saved = [
                 Saved(str(i), tensor, is_output=gradient_edge(tensor)[0] is node)
-                for i, tensor in enumerate(ctx._to_save)
+                for i, tensor in enumerate(ctx.to_save)
             ]
-        ctx._to_save = ctx._dirty = ctx._non_differentiable = ()
+        ctx.to_save = ctx._dirty = ctx._non_differentiable = ()
         if not isinstance(returned, tuple):
             return outputs[0]
         return getattr(type(returned), "_make", tuple)(outputs)  # a named tuple stays one

@@ -19,6 +19,7 @@ class _State(threading.local):
         self.anomaly = False
         self.check_nan = True
         self.saved_hooks: tuple[Callable[..., Any], Callable[..., Any]] | None = None
+        self.reached: Any = None  # during a backward pass, the nodes that it sends gradients to
         self.tracer: Any = None  # see hooks.Tracer
 
 

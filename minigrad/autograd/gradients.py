@@ -53,12 +53,13 @@ def grad(
     allow_unused: bool | None = None,
     is_grads_batched: bool = False,
     materialize_grads: bool = False,
-) -> tuple[Any, ...]:
+) -> Any:
     """Return the gradient of `outputs` for each of `inputs`, leaving every `.grad` alone.
 
     An input that the outputs do not depend on is an error; it gives None with `allow_unused`
     and zeros with `materialize_grads`. With `is_grads_batched`, `grad_outputs` and the results
     have an extra first dimension. The other arguments are as for `backward`.
+    The result is a tuple, or a dict if `inputs` is one.
     """
     if not only_inputs:
         raise unsupported("only_inputs=False: use backward()")
@@ -68,7 +69,8 @@ def grad(
     retain_graph = create_graph if retain_graph is None else retain_graph
     if is_grads_batched:
         unused = {"allow_unused": allow_unused, "materialize_grads": materialize_grads}
-        return _batched(outputs, wanted, grad_outputs, retain_graph, create_graph, unused)
+        rows = _batched(outputs, wanted, grad_outputs, retain_graph, create_graph, unused)
+        return _keyed_like(inputs, rows)
     root = _root(outputs, grad_outputs, create_graph)
     edges = _goal_edges(wanted)
     captured = run_backward(root, retain_graph, create_graph, {n for n, _ in edges}, capture=True)
@@ -83,7 +85,11 @@ def grad(
                 "the graph: no path leads from the outputs to it. A slice or copy made afterwards "
                 "is a different tensor. Set allow_unused=True to get None for it."
             )
-    return tuple(results)
+    return _keyed_like(inputs, results)
+
+
+def _keyed_like(inputs: Any, results: Sequence[Any]) -> Any:
+    return dict(zip(inputs, results)) if isinstance(inputs, dict) else tuple(results)
 
 
 def _batched(

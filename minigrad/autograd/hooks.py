@@ -29,6 +29,10 @@ class RemovableHandle:
         extras = [extra_dict] if isinstance(extra_dict, dict) else extra_dict or []
         self._dicts = [hooks_dict, *extras]
 
+    def hooks_dict_ref(self) -> dict[int, Any]:
+        """The dict that the hook was added to. It is still in force if `id` is a key there."""
+        return self._dicts[0]
+
     def remove(self) -> None:
         for hooks in self._dicts:
             hooks.pop(self.id, None)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.autograd.grad_mode import state
+from minigrad.autograd.grad_mode import Mode, state
 from minigrad.autograd.hooks import Hook, NodeHooks, RemovableHandle, add_hook
 from minigrad.base.errors import user_frame
 
@@ -79,7 +79,8 @@ class Node:
 
     def __call__(self, *grads: Any) -> Any:
         """Run this one node by hand, on tensors."""
-        results = self.backward(list(grads), self.next_functions, create_graph=True)
+        with Mode(reached=(self,)):
+            results = self.backward(list(grads), self.next_functions, create_graph=True)
         return results[0] if len(results) == 1 else tuple(results)
 
     def __lt__(self, other: Node) -> bool:

@@ -65,7 +65,7 @@ class Op:
 
     @cached_property
     def node_type(self) -> type[OpNode]:
-        return type(self.name, (OpNode,), {"op": self})
+        return type(self.name, (OpNode,), {"op": self, "__module__": "builtins"})
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
         arrays, has_tensor = [], False

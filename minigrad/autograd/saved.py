@@ -49,6 +49,11 @@ class Saved:
             pack, self.unpack_hook = state.saved_hooks
             with no_grad():
                 self.value = pack(value)
+            if self.overwritten:
+                raise RuntimeError(
+                    "A saved tensor pack hook is modifying its input in place. Forward is still "
+                    "using that tensor, so have the hook return a changed copy."
+                )
 
     @property
     def overwritten(self) -> bool:
@@ -108,3 +113,10 @@ class saved_tensors_hooks(Mode):
 
     def __init__(self, pack_hook: Hook, unpack_hook: Hook) -> None:
         super().__init__(saved_hooks=(pack_hook, unpack_hook))
+
+
+class save_on_cpu(saved_tensors_hooks):
+    """Keep saved tensors on the CPU, where they are already. Pinning matters only with a GPU."""
+
+    def __init__(self, pin_memory: bool = False, device_type: str = "cuda") -> None:
+        super().__init__(TensorBase.detach, TensorBase.detach)

@@ -78,14 +78,14 @@ def check_overlap(target: TensorBase, sources: Sequence[Any]) -> None:
     array = target._array
     if array.size and any(n > 1 and step == 0 for n, step in zip(array.shape, array.strides)):
         raise RuntimeError(
-            "more than one element of the written-to tensor refers to a single memory location, "
-            "as after expand(). clone() it before writing."
+            "unsupported operation: more than one element of the written-to tensor refers to a "
+            "single memory location, as after expand(). clone() it before writing."
         )
     for source in sources:
         if isinstance(source, TensorBase) and _partly_overlap(array, source._array):
             raise RuntimeError(
-                "some elements of the input tensor and the written-to tensor refer to a single "
-                "memory location. clone() the input before writing."
+                "unsupported operation: some elements of the input tensor and the written-to "
+                "tensor refer to a single memory location. clone() the input before writing."
             )
 
 

@@ -119,6 +119,11 @@ class finfo:
         self.tiny = self.smallest_normal = float(limits.tiny)
         self.resolution = 10.0**-limits.precision
 
+    def __repr__(self) -> str:
+        names = ("resolution", "min", "max", "eps", "smallest_normal", "tiny")
+        limits = ", ".join(f"{name}={getattr(self, name):g}" for name in names)
+        return f"finfo({limits}, dtype={self.dtype})"
+
 
 class iinfo:
     """The limits of an integer dtype: `min`, `max`."""
@@ -127,3 +132,6 @@ class iinfo:
         limits = np.iinfo(to_numpy(type))
         self.bits, self.dtype = limits.bits, limits.dtype.name
         self.min, self.max = limits.min, limits.max
+
+    def __repr__(self) -> str:
+        return f"iinfo(min={self.min:g}, max={self.max:g}, dtype={self.dtype})"

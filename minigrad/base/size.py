@@ -41,7 +41,10 @@ def as_shape(arguments: Sequence[Any]) -> Shape:
     try:
         return tuple(map(operator.index, arguments))
     except TypeError:
-        raise TypeError(f"a size must be tuple of ints, but got {tuple(arguments)}") from None
+        raise TypeError(
+            f"argument 'size' must be tuple of ints, but got {tuple(arguments)}. "
+            "Dividing with / gives a float; // gives an int."
+        ) from None
 
 
 def wrap_dim(dim: int, ndim: int) -> int:

@@ -87,6 +87,17 @@ class _Gathering(ModuleType):
         raise AttributeError(f"module '{self.__name__}' has no attribute '{name}'")
 
 
+class _Annotations(ModuleType):
+    """A module of names that scripts only write in type annotations, such as `_size_2_t`."""
+
+    Number = int | float | bool
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return Any
+
+
 def add_torch_paths() -> None:
     """Make torch's paths importable, and let `print(type(x))` show them."""
     for package_path, files in PATHS.items():
@@ -101,6 +112,8 @@ def add_torch_paths() -> None:
                     found.__module__ = _join("torch", package_path, file)
     for path in ABSENT:
         _module_at(f"minigrad.{path}", otherwise=StandIn(f"torch.{path}"))
+    for path in ("types", "nn.common_types"):
+        _module_at(f"minigrad.{path}", otherwise=_Annotations(f"torch.{path}"))
     # `from torch.functional import F` works on torch by accident, and scripts rely on it.
     vars(sys.modules["minigrad.functional"])["F"] = sys.modules["minigrad.nn.functional"]
 

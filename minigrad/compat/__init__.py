@@ -21,6 +21,7 @@ from minigrad.compat.mixed_precision import GradScaler, autocast
 from minigrad.compat.release import TORCH_VERSION
 from minigrad.compat.settings import (
     are_deterministic_algorithms_enabled,
+    get_default_device,
     get_float32_matmul_precision,
     set_default_device,
     set_float32_matmul_precision,
@@ -33,6 +34,7 @@ testing = StandIn("torch.testing", assert_close=assert_close)
 version = StandIn("torch.version", __version__=TORCH_VERSION, cuda=None, hip=None, debug=False)
 
 compile = StandIn("torch.compile")
+complex = StandIn("torch.complex")
 distributions = StandIn("torch.distributions")
 export = StandIn("torch.export")
 fft = StandIn("torch.fft")
@@ -58,6 +60,7 @@ __all__ = [
     "backends",
     "compile",
     "compiler",
+    "complex",
     "cuda",
     "distributed",
     "distributions",
@@ -65,6 +68,7 @@ __all__ = [
     "fft",
     "func",
     "fx",
+    "get_default_device",
     "get_float32_matmul_precision",
     "hub",
     "jit",

@@ -5,6 +5,7 @@ minigrad is always deterministic and multiplies in full precision, which every s
 
 from typing import Any
 
+from minigrad.base.device import CPU
 from minigrad.base.errors import unsupported
 
 _settings: dict[str, Any] = {"deterministic": False, "matmul precision": "highest"}
@@ -30,6 +31,11 @@ def set_float32_matmul_precision(precision: str) -> None:
 def get_float32_matmul_precision() -> str:
     """What `set_float32_matmul_precision` was last given."""
     return _settings["matmul precision"]
+
+
+def get_default_device() -> Any:
+    """The CPU, which is the only device."""
+    return CPU
 
 
 def set_default_device(device: Any) -> None:

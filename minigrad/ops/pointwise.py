@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from minigrad.autograd.op import no_slope
+from minigrad.autograd.tensor_base import TensorBase
 from minigrad.ops.arguments import torch_api
 from minigrad.ops.checks import require_float
 from minigrad.ops.conversion import clone
@@ -55,13 +56,23 @@ def _keep_where(g: np.ndarray, keep: np.ndarray) -> np.ndarray:
 KEEP_WHERE: Pointwise = Pointwise(
     "ThresholdBackwardBackward0", _keep_where, x=lambda g, keep: KEEP_WHERE(g, keep), keep=None
 )
+_FLAT = Pointwise("ThresholdBackwardBackward0", lambda y, x: y, y=lambda g: g, x=no_slope)
+
+
+def flat_in(x: Any, grad: Any) -> Any:
+    """`grad`, tied to `x` with slope 0: a second derivative through a kink is 0, not an error."""
+    return _FLAT(grad, x) if isinstance(x, TensorBase) else grad
+
+
 NEG = Pointwise("NegBackward0", np.negative, x=lambda g: -g)
 ABS = Pointwise("AbsBackward0", np.abs, x=lambda g, x: g * SIGN(x))
 SIGN: Pointwise = Pointwise(
     "SignBackward0", lambda x: (x > 0).astype(x.dtype) - (x < 0), x=no_slope
 )
 RELU = Pointwise(
-    "ReluBackward0", lambda x: np.maximum(x, 0), x=lambda g, out: KEEP_WHERE(g, ~(out <= 0))
+    "ReluBackward0",
+    lambda x: np.maximum(x, 0),
+    x=lambda g, out: flat_in(out, KEEP_WHERE(g, ~(out <= 0))),
 )
 RECIPROCAL = Pointwise("ReciprocalBackward0", np.reciprocal, x=lambda g, out: -g * (out * out))
 SQRT = Pointwise("SqrtBackward0", np.sqrt, x=lambda g, out: g / (2 * out))

@@ -39,7 +39,7 @@ _RULES = {
     "mm": ((2, 2), "{wrong} must be a matrix", "mat1 and mat2 shapes cannot be multiplied"),
     "bmm": (
         (3, 3),
-        "batch1 and batch2 must be a 3D tensor",
+        "batch1 must be a 3D tensor and batch2 must be a 3D tensor",
         "Expected size for first two dimensions of batch2 tensor to be a match for batch1",
     ),
 }

@@ -19,6 +19,7 @@ floor_ = Tensor.floor_
 index_put_ = Tensor.index_put_
 is_complex = Tensor.is_complex
 is_floating_point = Tensor.is_floating_point
+is_inference = Tensor.is_inference
 log10_ = Tensor.log10_
 log1p_ = Tensor.log1p_
 log2_ = Tensor.log2_

@@ -64,11 +64,17 @@ def construct(
     size: Sequence[int] | None = None,
     data: Any = None,
     device: Any = None,
+    **others: Any,
 ) -> Tensor:
     """The old constructors: integers or a `Size` give a shape, and anything else gives the data.
 
     `dtype` is None for plain `Tensor(...)`, which takes the default dtype or that of a tensor.
     """
+    if others:
+        raise TypeError(
+            "new() received an invalid combination of arguments: Tensor(...) and its kin take no "
+            f"{', '.join(others)}. Call tensor() with a small t."
+        )
     check_device(device)
     if data is not None:
         args = (*args, data)

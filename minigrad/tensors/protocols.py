@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.autograd.grad_mode import is_grad_enabled
+from minigrad.autograd.grad_mode import is_grad_enabled, state
 from minigrad.autograd.tensor_base import TensorBase, is_recorded, wrap
 from minigrad.base.dtypes import dtype_of
 from minigrad.ops.promotion import OPERAND_TYPES
@@ -24,15 +24,16 @@ def operator(
 ) -> Callable[[Any, Any], Tensor]:
     """Make `a + b` out of `add`. NotImplemented lets Python ask the other operand.
 
-    With `numpy_first`, that is how `tensor + ndarray` goes outside the graph: as in torch, NumPy
-    computes it by its own dtype rules. Otherwise an array counts as a tensor, as formulas need.
+    With `numpy_first`, that is how `tensor + ndarray` goes: as in torch, NumPy computes it, by
+    its own dtype rules. But the formulas of a recorded backward pass use arrays as tensors.
     """
     # An operator has no keywords, so it skips the wrappers for those, but not `in_place`.
     plain = inspect.unwrap(function, stop=lambda inner: inner.__name__.endswith("_"))
 
     def apply(self: Tensor, other: Any) -> Tensor:
         if not isinstance(other, OPERAND_TYPES):
-            if not isinstance(other, np.ndarray) or (numpy_first and not is_recorded([self])):
+            in_formula = state.reached is not None and is_recorded([self])
+            if not isinstance(other, np.ndarray) or (numpy_first and not in_formula):
                 return NotImplemented
             other = wrap(other.astype(dtype_of(other.dtype).numpy, copy=False))
         return plain(other, self) if swap else plain(self, other)
@@ -151,8 +152,9 @@ def _copy_memory(array: np.ndarray, memo: dict[int, Any]) -> np.ndarray:
 def deepcopy(self: Tensor, memo: dict[int, Any]) -> Tensor:
     if not self.is_leaf:
         raise RuntimeError(
-            "Only leaf tensors support the deepcopy protocol: a graph cannot be copied. "
-            "Use tensor.detach().clone(), and keep computed tensors out of a module's attributes."
+            "Only Tensors created explicitly by the user (graph leaves) support the deepcopy "
+            "protocol: a graph cannot be copied. Use tensor.detach().clone(), and keep computed "
+            "tensors out of a module's attributes."
         )
     twin = self._make_subclass(
         type(self), wrap(_copy_memory(self._array, memo)), self.requires_grad

@@ -61,6 +61,7 @@ class Tensor(TensorMethods):
     device = CPU
     layout = strided
     is_cpu = True
+    volatile = False
     is_cuda = is_mps = is_meta = is_sparse = is_quantized = False
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
@@ -68,11 +69,29 @@ class Tensor(TensorMethods):
         made.__class__ = cls
         return made
 
+    def __init_subclass__(cls) -> None:
+        if "__torch_function__" in vars(cls):
+            raise unsupported("__torch_function__")
+
+    def as_subclass(self, cls: builtins.type[T_]) -> T_:
+        """A view of this tensor that is an instance of `cls`. Operations on it give Tensors."""
+        view: Any = self[...]
+        view.__class__ = cls
+        return view
+
+    def _is_view(self) -> builtins.bool:
+        return self._view is not None
+
     @staticmethod
     def _make_subclass(
         cls: builtins.type[T_], data: Tensor, require_grad: builtins.bool = False
     ) -> T_:
         """A leaf of class `cls` on the memory of `data`."""
+        if require_grad and data._array.dtype.kind != "f":
+            raise RuntimeError(
+                "Only Tensors of floating point and complex dtype can require gradients, and this "
+                f"one is {data.dtype}. Call float() on it, or pass requires_grad=False."
+            )
         made = object.__new__(cls)
         made._array, made._counter = data._array, data._counter
         return made.requires_grad_(require_grad)

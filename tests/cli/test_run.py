@@ -92,10 +92,12 @@ SPELLINGS = """
     from torch.cuda.amp import autocast
     from torch.functional import F
     from torch.nn import *
+    from torch.nn.common_types import _size_2_t
     from torch.nn.modules.batchnorm import _BatchNorm
     from torch.nn.modules.module import Module
     from torch.nn.parameter import Parameter
     from torch.optim.adam import Adam
+    from torch.types import Number
     from torch.optim.lr_scheduler import StepLR
     from torch.optim.optimizer import Optimizer
     from torch.utils.data._utils.collate import default_collate

@@ -85,7 +85,10 @@ class Module:
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         if (args or kwargs) and not self.call_super_init:
             got = f"an unexpected keyword argument {next(iter(kwargs))!r}" if kwargs else args
-            raise TypeError(f"{type(self).__name__}.__init__() takes no arguments, but got {got}")
+            raise TypeError(
+                f"{type(self).__name__}.__init__() takes 1 positional argument but got {got}. "
+                "Build the layer first, then call it on the input."
+            )
         vars(self).update(
             training=True,
             _parameters={},
@@ -323,6 +326,8 @@ for _name, _method in vars(Module).items():
 
 
 def _type_name(value: object) -> str:
+    if isinstance(value, type):
+        return value.__name__
     return value.type() if isinstance(value, Tensor) else type(value).__name__
 
 

@@ -101,7 +101,8 @@ def _lean_node_type(op: Op) -> type[OpNode]:
             grad_b = formula_b(g) if pick_b is None else formula_b(*pick_b(known))
         return [grad_a, grad_b]
 
-    return type(op.name, (op.node_type,), {"backward": backward, "options": {}})
+    members = {"backward": backward, "options": {}, "__module__": op.node_type.__module__}
+    return type(op.name, (op.node_type,), members)
 
 
 def _keep(name: str, value: Any, edge: Edge | None) -> Saved:

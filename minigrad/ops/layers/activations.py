@@ -20,7 +20,7 @@ from minigrad.ops import pointwise, scans
 from minigrad.ops.arguments import number
 from minigrad.ops.checks import require_float, require_tensors
 from minigrad.ops.fast.small import shortcut
-from minigrad.ops.pointwise import ERF, EXP, KEEP_WHERE, SIGMOID, TANH
+from minigrad.ops.pointwise import ERF, EXP, KEEP_WHERE, SIGMOID, TANH, flat_in
 from minigrad.ops.promotion import Pointwise
 from minigrad.ops.selection import CLAMP, choose
 
@@ -68,12 +68,12 @@ def _invertible(name: str, slope: float) -> float:
 LEAKY_RELU = Pointwise(
     "LeakyReluBackward0",
     lambda x, slope: _leak(x, x, slope),
-    x=lambda g, x, slope: _leak(g, x, slope),
+    x=lambda g, x, slope: flat_in(x, _leak(g, x, slope)),
 )
 LEAKY_RELU_IN_PLACE = Pointwise(
     "LeakyReluBackward1",
     LEAKY_RELU.kernel,
-    x=lambda g, out, slope: _leak(g, out, _invertible("leakyReLu", slope)),
+    x=lambda g, out, slope: flat_in(out, _leak(g, out, _invertible("leakyReLu", slope))),
 )
 
 
@@ -114,7 +114,7 @@ def elu_(input: Tensor, alpha: float = 1.0) -> Tensor:
 HARDTANH = Pointwise(
     "HardtanhBackward0",
     CLAMP.kernel,
-    x=lambda g, x, low, high: KEEP_WHERE(g, (x > low) & (x < high)),
+    x=lambda g, x, low, high: flat_in(x, KEEP_WHERE(g, (x > low) & (x < high))),
 )
 
 
