@@ -336,6 +336,9 @@ def old_tokens_masked_at_the_output(torch):
     return _new_tokens(torch, model)
 
 
+OLD = slice(50)
+
+
 def _only_new_tokens(torch, hook=None, edit=None):
     """No batch has an old token, so the mask never has a gradient to remove."""
     model, ids = language_model(torch), torch.arange(50, 60)
@@ -352,7 +355,7 @@ def _unused_rows(name, hook=None, edit=None):
     def script(torch):
         new = (torch.arange(60) >= 50).unsqueeze(1)
         return _only_new_tokens(
-            torch, hook and partial(hook, torch, new), edit and partial(edit, new)
+            torch, hook and partial(hook, torch, new), edit and partial(edit, torch, new)
         )
 
     script.__name__ = f"unused_rows_{name}"
@@ -363,10 +366,17 @@ _unused_rows("cloned", hook=lambda _, __, grad: zeroing(slice(50))(grad))
 _unused_rows("multiplied", hook=lambda _, new, grad: 0.5 * (new.float() * grad))
 _unused_rows("filled", hook=lambda _, new, grad: grad.masked_fill(~new, 0))
 _unused_rows("where", hook=lambda t, new, grad: t.where(new, grad, t.zeros_like(grad)))
-_unused_rows("assigned", edit=lambda _, w: operator.setitem(w.grad, list(range(50)), 0))
-_unused_rows("zeroed_through_data", edit=lambda _, w: w.grad.data[:50].zero_())
-_unused_rows("multiplied_in_place", edit=lambda new, w: operator.imul(w.grad, new))
-_unused_rows("replaced", edit=lambda new, w: setattr(w, "grad", w.grad * new))
+_unused_rows("joined", hook=lambda t, _, grad: t.cat([t.zeros_like(grad[:50]), grad[50:]], dim=0))
+_unused_rows("assigned_zeros", edit=lambda t, _, w: operator.setitem(w.grad, OLD, t.zeros(50, 4)))
+_unused_rows("assigned", edit=lambda _, __, w: operator.setitem(w.grad, list(range(50)), 0))
+_unused_rows("zeroed_through_data", edit=lambda _, __, w: w.grad.data[:50].zero_())
+_unused_rows("multiplied_in_place", edit=lambda _, new, w: operator.imul(w.grad, new))
+_unused_rows("replaced", edit=lambda _, new, w: setattr(w, "grad", w.grad * new))
+
+
+@warns("decay-drift table.weight [:50, :] @1")
+def unused_rows_under_a_tensors_method(torch):
+    return _only_new_tokens(torch, hook=(torch.arange(60) >= 50).float().unsqueeze(1).mul)
 
 
 # Thawing

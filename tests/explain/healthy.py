@@ -65,6 +65,17 @@ def rare_tokens_whose_gradients_are_scaled_cleaned_and_logged(torch):
 
 
 @healthy
+def masks_that_pick_out_the_zeros(torch):
+    def edit():
+        for weight in model.parameters():
+            weight.grad[weight.grad.abs() < 1e-20] = 0
+
+    model = mlp(torch)
+    model.body.weight.register_hook(lambda grad: grad * (grad != 0))
+    return train(torch, model, adamw(torch, model), before=edit)
+
+
+@healthy
 def tied_weights(torch):
     model = language_model(torch, tied=True)
     return train(torch, model, adamw(torch, model), loss=token_loss)

@@ -6,7 +6,7 @@ import pytest
 from tests.explain import broken, healthy
 from tests.explain.training import diagnose, summary
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*non-full backward hook")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(non-full|Full) backward hook")
 
 
 def assert_same_as_unwatched(torch, script, watched):

@@ -167,6 +167,25 @@ def test_a_compiled_model_needs_no_graph_break():
     assert warnings_of(script) == [HEAD_COASTS]
 
 
+@pytest.mark.filterwarnings("ignore:Using `torch.compile")
+def test_code_may_be_compiled_between_backward_and_the_step():
+    def loss(vectors):
+        doubled = torch.cat([vectors, torch.zeros(1, 4)]).mul(2)
+        return torch.where(doubled > 0, doubled, 0.0).sum()
+
+    def script(torch):
+        table = nn.Embedding(6, 4)
+        optimizer = torch.optim.AdamW(table.parameters())
+        compiled = torch.compile(loss, backend="eager", fullgraph=True)
+        for _ in range(12):  # more than the compiler's limit on recompiling
+            optimizer.zero_grad()
+            for _ in range(2):
+                compiled(table(torch.arange(3))).backward()
+            optimizer.step()
+
+    assert warnings_of(script) == []
+
+
 def test_one_optimizer_for_each_parameter_stepping_within_backward():
     def script(torch):
         model = mlp(torch)

@@ -193,8 +193,8 @@ def _never_updated(record: Record, holder: Stepper) -> Iterator[Finding]:
     else:
         cause = (
             f"{held} no backward ever reached it. Either backward is not called, or the loss does"
-            " not use it, or the graph is"
-            " cut on the way, as by .detach(), .item(), .data, torch.tensor(...) or no_grad."
+            " not use it, or the graph is cut on the way, as by .detach(), .item(), .data,"
+            " torch.tensor(...) or no_grad."
         )
         advice = "Keep to tensor operations from here to the loss. If it should not learn, say so:"
         fix = f"{_code(record)}.requires_grad_(False)"

@@ -1,6 +1,7 @@
 """Read tensors of either engine, without importing one."""
 
 import sys
+from collections.abc import Callable
 from functools import cache
 from types import ModuleType
 from typing import Any
@@ -29,6 +30,11 @@ def engine_of(tensor: Tensor) -> ModuleType:
 
 def is_torch(engine: ModuleType) -> bool:
     return engine is not sys.modules["minigrad"]
+
+
+def compiling_check(engine: ModuleType) -> Callable[[], bool]:
+    """A function that says whether torch.compile is tracing its caller."""
+    return engine.compiler.is_compiling if is_torch(engine) else lambda: False
 
 
 def can_learn(tensor: Tensor) -> bool:

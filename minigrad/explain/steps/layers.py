@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.explain.steps.engines import Module, Tensor, is_torch
+from minigrad.explain.steps.engines import Module, Tensor, compiling_check
 from minigrad.explain.steps.norms import Norm, updates_statistics, witnesses
 
 if TYPE_CHECKING:
@@ -17,8 +17,7 @@ class Layers:
 
     def __init__(self, recorder: "Recorder") -> None:
         self._recorder = recorder
-        engine = recorder.engine
-        self._is_compiling = engine.compiler.is_compiling if is_torch(engine) else lambda: False
+        self._is_compiling = compiling_check(recorder.engine)
         self.norms: dict[int, tuple[weakref.ref[Module], Norm]] = {}  # by the layer's id
         self._ids: dict[int, Tensor] = {}  # each embedding's last input
 

@@ -175,7 +175,8 @@ class Recorder:
             self.non_finite.acquit(record)
         if not record.steps_held:
             self._unheld[id(tensor)] = record
-        if record.holder and is_due(record.holder.steps) and not grad.all():
+        is_embedding = record.place and record.place.in_embedding
+        if record.holder and (is_embedding or is_due(record.holder.steps)) and not grad.all():
             self._shadows.follow(record, tensor.grad)
         if self._blockages:
             self._trace_blockages(record, (grad == 0).reshape(record.shape))

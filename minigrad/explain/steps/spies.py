@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.autograd.node import Node
 from minigrad.explain.graph.source import identify
 from minigrad.explain.steps import kernels
 from minigrad.explain.steps.engines import (
@@ -33,6 +32,7 @@ Listener = Callable[[Tensor | None, np.ndarray, np.ndarray, str], None]
 
 _MODULE_HOOKS = "backward_hook", "full_backward_hook", "full_backward_pre_hook"
 _HOOK_TABLES = "_backward_hooks", "_backward_pre_hooks"
+_GLOBAL_TABLES = "_global_backward_hooks", "_global_backward_pre_hooks"
 _PARAMETER, _ACTIVATION, _MODULE, _NODE = "the parameter", "an activation", "a module", "a node"
 
 
@@ -64,11 +64,13 @@ class Spy:
         """Call the hook, and count as live what it masks, though there was nothing to remove."""
         if live is None or live.all():
             return self.function(grad)
-        guard = self.spies.patches.guard
+        function, guard = self.function, self.spies.patches.guard
         shadows = Shadows(self.spies.engine, guard)
         try:
             guard(shadows.follow, self, grad)
-            result = self.function(grad)
+            if self._is_tensor_method:  # bound before the shadows could patch it
+                function = getattr(function.__self__, function.__name__, function)
+            result = function(grad)
             masked = guard(shadows.masked, grad if result is None else result)
         finally:
             shadows.stop()
@@ -98,11 +100,14 @@ class Spy:
             if blocked.any():
                 self.spies.listener(self.leaf and self.leaf(), blocked, zero, self._culprit)
 
+    @property
+    def _is_tensor_method(self) -> bool:
+        """Whether the hook is one such as `mask.mul`, whose code is the engine's."""
+        return isinstance(getattr(self.function, "__self__", None), self.spies.engine.Tensor)
+
     @functools.cached_property
     def _culprit(self) -> str:
-        _, where = identify(self.function)
-        if isinstance(getattr(self.function, "__self__", None), self.spies.engine.Tensor):
-            where = ""  # such as `mask.mul`, whose code is the engine's
+        where = "" if self._is_tensor_method else identify(self.function)[1]
         return f"A hook on {self.target}" + (f" ({where})" if where else "")
 
     # A copy of a hooked module, or a file it is saved to, gets the user's hook and not its spy.
@@ -133,8 +138,8 @@ class Spies:
         if is_torch(engine):  # its nodes cannot be patched, but they all register through this
             patches.around(engine.autograd.Function, "_register_hook", self._register_node_hook)
         else:
-            patches.around(Node, "register_hook", self._register_node_hook)
-            patches.around(Node, "register_prehook", self._register_node_hook)
+            patches.around(engine.autograd.graph.Node, "register_hook", self._register_node_hook)
+            patches.around(engine.autograd.graph.Node, "register_prehook", self._register_node_hook)
         for kind in _MODULE_HOOKS:
             patches.after(engine.nn.Module, f"register_{kind}", self.cover)
             patches.around(
@@ -192,6 +197,6 @@ class Spies:
 
 
 def _hook_tables(owner: Tensor | Module | ModuleType) -> list[dict[int, Any]]:
-    prefix = "_global" if isinstance(owner, ModuleType) else ""
-    tables = (getattr(owner, prefix + name, None) for name in _HOOK_TABLES)
+    names = _GLOBAL_TABLES if isinstance(owner, ModuleType) else _HOOK_TABLES
+    tables = (getattr(owner, name, None) for name in names)
     return [table for table in tables if table]
