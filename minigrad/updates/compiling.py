@@ -41,14 +41,14 @@ def compile_loop(loop: Any, rule: rules.Rule, dtype: np.dtype) -> Callable[..., 
     return _compile(loop, name, signature(loop, rule, dtype))
 
 
-def compile_watch() -> Callable[..., None]:
-    """For workers.py: `watch(cell, value)` spins briefly, off the GIL, until `cell` changes."""
+def compile_spin() -> Callable[..., None]:
+    """For workers.py: `spin(cell, value)` spins briefly, off the GIL, until `cell` changes."""
     if numba.config.DISABLE_JIT:
         return lambda cell, value: None
-    return _compile(_watch, "watch", (types.int64[::1], types.int64))
+    return _compile(_spin, "spin", (types.int64[::1], types.int64))
 
 
-def _watch(cell: Any, value: int) -> None:
+def _spin(cell: Any, value: int) -> None:
     for _ in range(400_000):
         if _read_afresh(cell) != value:
             break

@@ -42,9 +42,9 @@ class _Job:
 
 def run_in_parts(kernel: Callable[..., None], size: int, parts: int, *arguments: Any) -> None:
     """Call `kernel(start, stop, *arguments)` on `parts` ranges that together cover `size`."""
-    watch = _watcher()
+    spin = _spinner()
     while len(_workers) < parts - 1:
-        worker = threading.Thread(target=_serve, args=[watch], name="minigrad-step", daemon=True)
+        worker = threading.Thread(target=_serve, args=[spin], name="minigrad-step", daemon=True)
         worker.start()
         _workers.append(worker)
     jobs = [
@@ -56,26 +56,26 @@ def run_in_parts(kernel: Callable[..., None], size: int, parts: int, *arguments:
     _posted[0] += 1
     for job in jobs:
         if not job.waiting:
-            watch(job.done, 0)
+            spin(job.done, 0)
         job.finish()  # rather than wait for a worker that has not begun, do its part here
     for job in jobs:
         if job.error:
             raise job.error
 
 
-def _serve(watch: Callable[..., None]) -> None:
+def _serve(spin: Callable[..., None]) -> None:
     while True:
         seen = _posted.item()
         if _jobs.empty():
-            watch(_posted, seen)
+            spin(_posted, seen)
         _jobs.get().finish()
 
 
 @functools.cache
-def _watcher() -> Callable[..., None]:
-    from minigrad.updates.compiling import compile_watch  # slow: it imports Numba
+def _spinner() -> Callable[..., None]:
+    from minigrad.updates.compiling import compile_spin  # slow: it imports Numba
 
-    return compile_watch()
+    return compile_spin()
 
 
 def _forget_workers() -> None:
