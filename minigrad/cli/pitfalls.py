@@ -5,6 +5,7 @@ import difflib
 import io
 import multiprocessing
 import shlex
+import sys
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout
@@ -45,9 +46,10 @@ def main(args: argparse.Namespace) -> int:
     pitfall = find(args.name)
     if args.torch:
         require_torch()
+    progress = Console(stderr=True, force_terminal=sys.stderr.isatty())  # no spinner in a pipe
     broken, fixed = {}, {}
     for engine in ["minigrad", "torch"] if args.torch else ["minigrad"]:
-        with Console(stderr=True).status(f"Running on {engine}"):
+        with progress.status(f"Running on {engine}"):
             broken[engine], fixed[engine] = run_parts(engine, [pitfall.broken, pitfall.fix])
     show_lesson(console, pitfall, broken, fixed)
     return 0
