@@ -61,7 +61,7 @@ def run(threads: int, only: str, rounds: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-k", default="", metavar="TEXT", help="only cases with this in their name")
-    parser.add_argument("--rounds", type=int, default=9, help="turns for each side (default 9)")
+    parser.add_argument("--rounds", type=int, default=15, help="turns for each side (default 15)")
     parser.add_argument("--threads", type=int, help="only this thread count (default 1, then 2)")
     args = parser.parse_args()
     if args.threads is not None:

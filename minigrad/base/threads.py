@@ -4,6 +4,7 @@ import ctypes
 import functools
 import operator
 import os
+import time
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,10 @@ _BLAS_FUNCTIONS = (
     ("MKL_Get_Max_Threads", "MKL_Set_Num_Threads"),
 )
 
+_BLAS_SPINS = 0.1  # seconds for which its threads keep their cores after a matrix product
+
 _chosen: int | None = None
+_last_product = 0.0
 
 
 def get_num_threads() -> int:
@@ -41,6 +45,16 @@ def set_num_threads(count: int, /) -> None:
     if blas := _find_blas():
         library, _, setter = blas
         library[setter](_chosen)
+
+
+def note_matrix_product() -> None:
+    """Layers call this in backward, so that the optimizer step that follows knows of it."""
+    global _last_product
+    _last_product = time.monotonic()
+
+
+def blas_holds_the_cores() -> bool:
+    return time.monotonic() - _last_product < _BLAS_SPINS
 
 
 @functools.cache

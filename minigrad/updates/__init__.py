@@ -9,8 +9,8 @@ Nothing here imports either engine. A good reading order:
     stepping.py    `step`: check everything (operands.py), then update
     checkpoints.py masks in `state_dict`, pickle and `deepcopy`
 
-The rest is for speed (shortcut.py, blocks.py, on_cpu.py, workers.py, compiling.py), or names the
-few things that differ between kinds of array (arithmetic.py) and between engines (engine.py).
+The rest is for speed (shortcut.py, blocks.py, prefetch.py, on_cpu.py, workers.py, compiling.py),
+or names what differs between kinds of array (arithmetic.py) and between engines (engine.py).
 """
 
 __all__: list[str] = []

@@ -11,12 +11,14 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic, overload, overload_method, register_jitable
 
-from minigrad.updates import arithmetic, blocks, kernels, rules
+from minigrad.updates import arithmetic, blocks, kernels, prefetch, rules
 
 # Dividing by zero gives inf, as in torch; Python's error would cost a test in every iteration.
 # No fastmath: it breaks NaN handling, and would let results depend on how a loop is split.
@@ -25,7 +27,7 @@ OPTIONS = {"error_model": "numpy", "_nrt": False}
 _INLINED = {**OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 
 # Numba notices an edit to the file of a cached function, but not to the files of those it calls.
-_CALLED = (rules.__file__, blocks.__file__, __file__)
+_CALLED = (rules.__file__, blocks.__file__, prefetch.__file__, __file__)
 _SOURCES = zlib.crc32(b"".join(Path(str(file)).read_bytes() for file in _CALLED))
 
 
@@ -129,8 +131,8 @@ def signature(loop: Any, rule: rules.Rule, dtype: np.dtype) -> tuple[Any, ...]:
 # What follows teaches Numba the functions and methods that the loops call.
 
 for _helper in (
-    *(kernels.step_all, kernels.step_one, kernels.load, kernels.store),
-    *(blocks.begin, blocks.count_step, blocks.recall),
+    *(kernels.step_all, kernels.step_row, kernels.step_one, kernels.load, kernels.store),
+    *(blocks.begin, blocks.count_step, blocks.recall, prefetch.ahead_of),
 ):
     register_jitable(**_INLINED)(_helper)
 
@@ -179,3 +181,21 @@ def _select(is_frozen: Any, old: Any, new: Any) -> Any:
         return bits(real(old).view(bits) & keep | real(new).view(bits) & ~keep).view(real)
 
     return select
+
+
+@overload(prefetch.request, jit_options=_INLINED, strict=False)
+def _request(array: Any, i: Any) -> Any:
+    return (lambda array, i: None) if array == types.none else lambda array, i: _fetch(array, i)
+
+
+@intrinsic
+def _fetch(typing_context: Any, array: Any, i: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        options = [cgutils.int32_t(value) for value in (0, 3, 1)]  # read, keep, data
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in (address, *options)])
+        fetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(fetch, [address, *options])
+
+    return types.void(array, i), generate

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.updates import blocks
+from minigrad.updates import blocks, prefetch
 from minigrad.updates.arithmetic import Values
 from minigrad.updates.blocks import BLOCK, Array, index
 from minigrad.updates.rules import Factors, Rule
@@ -36,13 +36,24 @@ def step_rows(
     real = weight.dtype.type
     known, factors = -1, (real(0), real(0))
     for position in range(start, stop):
-        row = live_rows[position]
+        row, next_row = live_rows[position], live_rows[min(position + 1, stop - 1)]
         if counts[row] != known:
             known = counts[row]
             step_size, correction = exact.factors(float(known))
             factors = real(step_size), real(correction)
-        step_all(row * width, (row + 1) * width, weight, grad, a, b, c, rule, factors)
+        step_row(row, next_row, width, weight, grad, a, b, c, rule, factors)
         counts[row] += counts[row] < limit
+
+
+def step_row(
+    row: int, next_row: int, width: int, weight: Array, grad: Array, a: Array, b: Array, c: Array,
+    rule: Rule, factors: Factors,
+) -> None:  # fmt: skip
+    """`step_all` on one row. It goes in pieces only to ask for the coming memory in between."""
+    for offset in range(0, width, prefetch.PIECE):
+        prefetch.ahead_of(offset, row, next_row, width, weight, grad, a, b, c)
+        first, size = row * width + offset, min(prefetch.PIECE, width - offset)
+        step_all(first, first + size, weight, grad, a, b, c, rule, factors)
 
 
 def step_elements(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from minigrad.base.threads import blas_holds_the_cores
 from minigrad.updates import blocks, kernels, workers
 from minigrad.updates.rules import Rule, flags
 
@@ -17,6 +18,7 @@ Threads = Callable[[], int]  # asked only when a step is large enough to share
 Operands = list[Any]  # the weight, its gradient, and three state arrays (None where unused)
 
 ELEMENTS_PER_THREAD = 200_000  # with fewer, waking a thread costs more than it saves
+WORTH_CROWDING = 2_000_000  # with fewer, sharing a core with a BLAS thread costs more than it saves
 CHUNK = 16_384  # elements copied at a time from arrays that cannot be made flat
 _PAGE = 4096
 _LARGE = 65_536  # elements from which it matters where in a page an array starts
@@ -91,7 +93,10 @@ def kernel_for(loop: Kernel, rule: Rule, dtype: np.dtype) -> Kernel:
 
 def run(kernel: Kernel, size: int, work: int, threads: Threads, arguments: tuple[Any, ...]) -> None:
     """Call `kernel` on `size` items that hold `work` elements, on threads if that pays."""
-    if work >= 2 * ELEMENTS_PER_THREAD and (count := threads()) > 1:
+    pays = work >= 2 * ELEMENTS_PER_THREAD and (
+        work >= WORTH_CROWDING or not blas_holds_the_cores()
+    )
+    if pays and (count := threads()) > 1:
         workers.run_in_parts(kernel, size, min(count, work // ELEMENTS_PER_THREAD), *arguments)
     else:
         kernel(0, size, *arguments)

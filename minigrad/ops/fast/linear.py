@@ -18,6 +18,7 @@ from minigrad.autograd.node import NO_EDGE, Edge, Grad
 from minigrad.autograd.op import QUIET, OpNode
 from minigrad.autograd.saved import Saved
 from minigrad.autograd.tensor_base import TensorBase, gradient_edge, stand_in, wrap
+from minigrad.base.threads import note_matrix_product
 from minigrad.ops.products import ADDMM
 from minigrad.ops.shape import T
 
@@ -43,6 +44,7 @@ class AddmmBackward0(OpNode):
         x = saved[0].unpack(self, False)
         to_input = None if edges[1] is NO_EDGE else g @ saved[1].unpack(self, False).T
         to_weight = g.T @ x
+        note_matrix_product()
         self._offer(to_weight)
         return [np.add.reduce(g), to_input, to_weight.T]
 
