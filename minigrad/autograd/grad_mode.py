@@ -40,8 +40,9 @@ class Mode:
 
     def __exit__(self, *exception: object) -> None:
         outer, self._outer = self._outer[-1], self._outer[:-1]
+        current = state.__dict__
         for name in self._settings:
-            setattr(state, name, outer[name])
+            current[name] = outer[name]
 
     def __call__(self, function: F) -> F:
         def call(*args: Any, **kwargs: Any) -> Any:

@@ -155,7 +155,7 @@ def _seed(output: Tensor, given: Any) -> TensorBase:
                 f"{list(output.shape)}. Reduce it with sum() or mean(), or pass a gradient of that "
                 "shape to weight its elements."
             )
-        return wrap(np.ones(output._array.shape, output._array.dtype))
+        return wrap(np.array(1, output._array.dtype, ndmin=output._array.ndim))
     if not isinstance(given, TensorBase):
         raise TypeError(f"gradients can be either Tensors or None, not {type(given).__name__}")
     if given._array.shape != output._array.shape:

@@ -72,7 +72,7 @@ SIGN: Pointwise = Pointwise(
 RELU = Pointwise(
     "ReluBackward0",
     lambda x: np.maximum(x, 0),
-    x=lambda g, out: flat_in(out, KEEP_WHERE(g, ~(out <= 0))),
+    x=lambda g, out: flat_in(out, KEEP_WHERE(g, out != 0)),
 )
 RECIPROCAL = Pointwise("ReciprocalBackward0", np.reciprocal, x=lambda g, out: -g * (out * out))
 SQRT = Pointwise("SqrtBackward0", np.sqrt, x=lambda g, out: g / (2 * out))

@@ -33,6 +33,7 @@ def step_rows(
 ) -> None:  # fmt: skip
     """Whole rows are frozen, and each row has a count. Frozen rows are never even read."""
     width = len(weight) // len(counts)
+    piece = prefetch.PIECE if len(live_rows) * width > prefetch.CACHED else width
     real = weight.dtype.type
     known, factors = -1, (real(0), real(0))
     for position in range(start, stop):
@@ -41,18 +42,18 @@ def step_rows(
             known = counts[row]
             step_size, correction = exact.factors(float(known))
             factors = real(step_size), real(correction)
-        step_row(row, next_row, width, weight, grad, a, b, c, rule, factors)
+        step_row(row, next_row, width, piece, weight, grad, a, b, c, rule, factors)
         counts[row] += counts[row] < limit
 
 
 def step_row(
-    row: int, next_row: int, width: int, weight: Array, grad: Array, a: Array, b: Array, c: Array,
-    rule: Rule, factors: Factors,
+    row: int, next_row: int, width: int, piece: int,
+    weight: Array, grad: Array, a: Array, b: Array, c: Array, rule: Rule, factors: Factors,
 ) -> None:  # fmt: skip
     """`step_all` on one row. It goes in pieces only to ask for the coming memory in between."""
-    for offset in range(0, width, prefetch.PIECE):
+    for offset in range(0, width, piece):
         prefetch.ahead_of(offset, row, next_row, width, weight, grad, a, b, c)
-        first, size = row * width + offset, min(prefetch.PIECE, width - offset)
+        first, size = row * width + offset, min(piece, width - offset)
         step_all(first, first + size, weight, grad, a, b, c, rule, factors)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 Array = Any
 
 PIECE = 64  # elements updated between two requests
+CACHED = 1_000_000  # so few live elements stay in the cache, and whole rows are faster
 _AHEAD = 256  # how many elements in advance
 _LINE = 16  # float32 elements in a cache line
 
