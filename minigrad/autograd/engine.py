@@ -57,7 +57,7 @@ def run_backward(
             edges: Sequence[Edge] = node.next_functions
 
             if goals is not None and above_goals is not None:
-                edges = [e if e[0] in above_goals or e[0] in goals else NO_EDGE for e in edges]
+                edges = [edge if edge[0] in reached else NO_EDGE for edge in edges]
                 if capture and node in goals:
                     if node not in above_goals:  # nothing below is wanted: stop here
                         captured[node] = run_tensor_hooks(node, grads)
