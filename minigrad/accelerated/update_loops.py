@@ -1,4 +1,4 @@
-"""`masked_update` as three loops for Numba: over every element, some rows, or a mask of elements.
+"""`masked_update` as four loops for Numba, one for each kind of mask.
 
 Nothing here checks bounds: freezing/checks.py has. `arrays` is the weight, its gradient and three
 pieces of state (None where the rule has fewer), all flat. `rule` and `exact` hold the same options,
@@ -32,71 +32,47 @@ def step_all(start: int, stop: int, arrays: Arrays, rule: Rule, factors: Factors
         step_one(i, 0, arrays, rule, factors)
 
 
+def step_chosen(
+    start: int, stop: int, arrays: Arrays, rule: Rule, factors: Factors, frozen: np.ndarray
+) -> None:
+    """Any elements are frozen, and all the others have taken the same number of steps."""
+    for i in range(index(start), index(stop)):
+        step_one(i, frozen[i], arrays, rule, factors)
+
+
 def step_rows(
     start: int, stop: int, arrays: Arrays, rule: Rule, exact: Rule,
-    live_rows: np.ndarray, counts: np.ndarray, limit: int,
+    live_rows: np.ndarray, counts: np.ndarray, new_steps: float, width: int,
 ) -> None:  # fmt: skip
-    """Whole rows are frozen, and each row has a count. Frozen rows are never even read."""
-    width = len(arrays[0]) // len(counts)
+    """Whole rows are frozen, and each live row has a count. Frozen rows are never even read."""
     piece = PIECE if len(live_rows) * width > CACHED else width
     real = arrays[0].dtype.type
     known, factors = -1, (real(0), real(0))
     for position in range(start, stop):
         row, next_row = live_rows[position], live_rows[min(position + 1, stop - 1)]
-        if counts[row] != known:
-            known = counts[row]
-            step_size, correction = factors_of(exact, float(known))
+        if counts[position] != known:
+            known = counts[position]
+            step_size, correction = factors_of(exact, known + new_steps)
             factors = real(step_size), real(correction)
         for offset in range(0, width, piece):
             read_ahead(offset, row, next_row, width, arrays)
             first = row * width + offset
             step_all(first, first + min(piece, width - offset), arrays, rule, factors)
-        counts[row] += counts[row] < limit
 
 
 def step_elements(
     start: int, stop: int, arrays: Arrays, rule: Rule, exact: Rule,
-    frozen: np.ndarray, counts: np.ndarray, limit: int,
+    frozen: np.ndarray, counts: np.ndarray, new_steps: float,
     block: np.ndarray, scratch: Scratch,
 ) -> None:  # fmt: skip
-    """Any elements are frozen, and each has a count. factors.py turns counts into factors.
-
-    Under a mask that never changes, all live elements have the same count. So after a block where
-    they did, the next block is first checked for that count. Its elements then share their factors.
-    """
-    real = arrays[0].dtype.type
-    shared, factors = -1, (real(0), real(0))
+    """Any elements are frozen, and each has a count. factors.py turns counts into factors."""
     for begin in range(start, stop, BLOCK):
         first, size = index(begin), index(min(BLOCK, stop - begin))
         skip, taken = frozen[first : first + size], counts[first : first + size]
-        if shared >= 0 and all_live_at(shared, skip, taken):
-            # Counting and updating are separate loops, because one loop that does both is slower.
-            is_counted = np.int32(shared < limit)
-            for j in range(size):
-                taken[j] += is_counted & ~skip[j]
-            for i in range(begin + BLOCK, begin + 2 * BLOCK, LINE):
-                prefetch(counts, i)
-            for j in range(size):
-                step_one(first + index(j), skip[j], arrays, rule, factors)
-            continue
-        fewest, most = fill_block(first, exact, skip, counts, limit, block, scratch)
-        if most >= 0:
+        if fill_block(exact, skip, taken, new_steps, block, scratch):
             for j in range(size):
                 own = block[j]["step_size"], block[j]["correction"]
                 step_one(first + index(j), skip[j], arrays, rule, own)
-        shared = most if fewest == most and shared < 0 else -1
-        if shared >= 0:
-            step_size, correction = factors_of(exact, float(shared))
-            factors = real(step_size), real(correction)
-
-
-def all_live_at(count: int, frozen: np.ndarray, counts: np.ndarray) -> bool:
-    """Whether every element that is not frozen has taken `count` steps."""
-    expected, differences = np.int32(count), np.int32(0)  # or Numba would work in 64 bits
-    for j in range(len(frozen)):
-        live_bits = np.int32(np.int32(frozen[j]) - 1)
-        differences = np.int32(differences | (counts[j] ^ expected) & live_bits)
-    return differences == 0
 
 
 def step_one(i: int, is_frozen: int, arrays: Arrays, rule: Rule, factors: Factors) -> None:

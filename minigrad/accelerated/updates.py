@@ -39,24 +39,18 @@ _last_product = 0.0
 
 @fast_path_for(plain_update)
 def masked_update(
-    rule: Rule, weight: Any, grad: Any, state: Arrays, frozen: np.ndarray, counts: np.ndarray
-) -> Any:
+    rule: Rule, weight: Any, grad: Any, state: Arrays,
+    frozen: np.ndarray, counts: np.ndarray, new_steps: float,
+) -> Any:  # fmt: skip
     if len(state) > 3:  # more state than the loops have room for
         return NotImplemented
     arrays = (weight, grad, *state, None, None, None)[:5]
     if frozen.ndim:
-        return _update_masked(rule, arrays, frozen, counts)
-    if frozen:
-        return None
-    taken = counts.item()
-    kernel, step_factors = _ready_for(rule, weight.dtype, taken, rule.update.__code__)
-    if flat := _flatten(arrays):
-        _run(kernel, weight.size, weight.size, flat, rule, step_factors)
-    else:
-        for chunk in _chunks(arrays):
-            kernel(0, len(chunk[0]), chunk, rule, step_factors)
-    if taken < rule.count_limit():
-        counts[()] = taken + 1
+        _update_masked(rule, arrays, frozen, counts, float(new_steps))
+    elif not frozen:
+        taken = counts.item() + new_steps
+        kernel, step_factors = _ready_for(rule, weight.dtype, taken, rule.update.__code__)
+        _run_on_elements(kernel, arrays, (rule, step_factors))
     return None
 
 
@@ -66,28 +60,40 @@ def _ready_for(rule: Rule, dtype: np.dtype, taken: float, code: object) -> tuple
     return kernel_for(update_loops.step_all, rule, dtype, code), rule.factors(taken)
 
 
-def _update_masked(rule: Rule, arrays: Arrays, frozen: np.ndarray, counts: np.ndarray) -> None:
-    weight, limit, code = arrays[0], rule.count_limit(), rule.update.__code__
-    by_rows = frozen.ndim < weight.ndim
-    if by_rows and weight.strides[0] == weight[0].nbytes and (flat := _flatten(arrays)):
-        kernel = kernel_for(update_loops.step_rows, rule, weight.dtype, code)
-        live = np.flatnonzero(~frozen).astype(np.int64, copy=False)
-        work = len(live) * weight[0].size
-        return _run(kernel, len(live), work, flat, rule, rule, live, counts, limit)
+def _update_masked(
+    rule: Rule, arrays: Arrays, frozen: np.ndarray, counts: np.ndarray, new_steps: float
+) -> None:
+    weight, code = arrays[0], rule.update.__code__
+    if frozen.ndim < weight.ndim:
+        if weight.strides[0] == weight[0].nbytes and (flat := _flatten(arrays)):
+            kernel = kernel_for(update_loops.step_rows, rule, weight.dtype, code)
+            live, width = np.flatnonzero(~frozen).astype(np.int64, copy=False), weight[0].size
+            arguments = flat, rule, rule, live, counts[live], new_steps, width
+            return _run(kernel, len(live), len(live) * width, *arguments)
+        frozen, counts = (x.reshape(masks.row_shape(weight.shape)) for x in (frozen, counts))
+
+    if not any(counts.strides):  # every entry is a view of the same number
+        kernel = kernel_for(update_loops.step_chosen, rule, weight.dtype, code)
+        step_factors = rule.factors(counts.item(0) + new_steps)
+        return _run_on_elements(kernel, arrays, (rule, step_factors), frozen)
     step_elements = kernel_for(update_loops.step_elements, rule, weight.dtype, code)
 
     def with_scratch(*arguments: object) -> None:
-        step_elements(*arguments, *factors.make_scratch(weight.dtype))
+        step_elements(*arguments, new_steps, *factors.make_scratch(weight.dtype))
 
-    if not by_rows and (flat := _flatten([*arrays, frozen, counts])):
-        size = weight.size
-        return _run(with_scratch, size, size, flat[:5], rule, rule, *flat[5:], limit)
-    frozen, counts = (x[(..., *[None] * (weight.ndim - x.ndim))] for x in (frozen, counts))
-    for *chunk, is_frozen, taken in _chunks(arrays, frozen, counts):
-        # A row's count may turn up in many chunks, so the kernel only gets a copy to add to.
-        with_scratch(0, len(taken), tuple(chunk), rule, rule, is_frozen, taken.copy(), limit)
-    for taken, is_frozen in _chunks([counts], frozen):
-        taken += ~is_frozen & (taken < limit)
+    return _run_on_elements(with_scratch, arrays, (rule, rule), frozen, counts)
+
+
+def _run_on_elements(
+    kernel: Kernel, arrays: Arrays, options: tuple[object, ...], *mask: np.ndarray
+) -> None:
+    """Call `kernel` on flat views of the arrays, or else on one copied piece after another."""
+    weight = arrays[0]
+    if (not mask or mask[0].shape == weight.shape) and (flat := _flatten((*arrays, *mask))):
+        _run(kernel, weight.size, weight.size, flat[:5], *options, *flat[5:])
+    else:
+        for chunk in _chunks(arrays, *mask):
+            kernel(0, len(chunk[0]), chunk[:5], *options, *chunk[5:])
 
 
 @functools.lru_cache(maxsize=256, typed=True)
@@ -118,13 +124,15 @@ def specialize(loop: Kernel, rule: Any, dtype: np.dtype) -> tuple[tuple[Any, ...
     state = [values if slot.used else None for slot in rule.slots()]
     arrays = (values, values, *state, None, None, None)[:5]
     exact = rule_type(rule, np.dtype(np.float64))
+    frozen, rows = np.empty(0, np.uint8), np.empty(0, np.int64)
+    shared = typeof((dtype.type(0), dtype.type(0)))
     others = {
-        update_loops.step_all: [typeof((dtype.type(0), dtype.type(0)))],
-        update_loops.step_rows: [exact, *map(typeof, (np.empty(0, np.int64), counts, np.int32(0)))],
+        update_loops.step_all: [shared],
+        update_loops.step_chosen: [shared, typeof(frozen)],
+        update_loops.step_rows: [exact, *map(typeof, (rows, counts, 0.0, 0))],
         update_loops.step_elements: [
             exact,
-            *map(typeof, (np.empty(0, np.uint8), counts, np.int32(0))),
-            *map(typeof, factors.make_scratch(dtype)),
+            *map(typeof, (frozen, counts, 0.0, *factors.make_scratch(dtype))),
         ],
     }[loop]
     signature = typeof(0), typeof(0), typeof(arrays), rule_type(rule, dtype), *others

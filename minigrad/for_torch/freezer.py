@@ -18,7 +18,7 @@ from minigrad.freezable.nesting import Key, Nest, State
 from minigrad.freezable.proxies import Cohort, Partition, Proxies, Swap
 from minigrad.freezing.checks import check_fits, check_no_repeats
 from minigrad.freezing.masks import Mask
-from minigrad.freezing.rules import MAX_COUNT, Rule
+from minigrad.freezing.rules import Rule
 
 STEP: Key = (0, "step")
 
@@ -62,7 +62,7 @@ class TorchFreezer(BuiltinFreezer):
                 if (grad := param.grad) is not None and not grad.is_sparse:
                     self._check(param, grad)
             for param in theirs:
-                mask = BuiltinFreezer.mask_of(self, param)
+                mask = self.mask_of(param)
                 if mask is None or mask.all_frozen or param.grad is None:
                     left_out.append(param)
                 else:
@@ -84,8 +84,7 @@ class TorchFreezer(BuiltinFreezer):
         ending_with(undo, work)
         self.backend.increment_version([param for param, *_ in live])
         for param, mask, _, rule in live:
-            if mask.partition is not None and mask.partition.steps < rule.count_limit():
-                mask.partition.steps += 1
+            mask.count_step(rule)
             if self.keeps_step:
                 self.set_step(param, self.steps_taken(param) + 1)
             mask.last_step = self.steps_taken(param)
@@ -124,20 +123,11 @@ class TorchFreezer(BuiltinFreezer):
         pieces: set[Key] = {(0, key) for key in keys}
         partition, cohorts = Partition.of(self.backend, param, mask), []
         for label in partition.labels:
-            count = label + partition.steps
+            count = label + mask.new_steps
             scalars: State = {STEP: _step(count, param, group)} if self.keeps_step else {}
             cohorts.append(Cohort(scalars, pieces if self.keeps_step or count else set()))
         is_shared = param in self.index.shared
         return Proxies(self.backend, nest, param, partition, cohorts, [STEP], is_shared)
-
-    def mask_of(self, param: torch.Tensor) -> CachingMask | None:
-        """Adding to every element's count would keep a GPU waiting, so steps put it off."""
-        mask = super().mask_of(param)
-        if mask is not None and mask.partition is not None:
-            room = (MAX_COUNT if self.keeps_step else 1) - mask.counts
-            steps = np.minimum(mask.partition.steps, room) * ~mask.frozen
-            mask.counts[...], mask.partition = mask.counts + steps, None
-        return mask
 
     def drop_if_unneeded(self, param: torch.Tensor, mask: Mask) -> None:
         super().drop_if_unneeded(param, mask)

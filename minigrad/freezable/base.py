@@ -70,7 +70,7 @@ class BaseFreezer(ABC):
 
     def step_counts(self, param: Tensor) -> np.ndarray:
         """For each row or element, as in a mask."""
-        return (self.mask_of(param) or self.new_mask(param)).counts
+        return (self.mask_of(param) or self.new_mask(param)).step_counts()
 
     def frozen(self, param: Tensor) -> np.ndarray:
         """For each row or element, as in a mask."""

@@ -68,7 +68,7 @@ class BuiltinFreezer(Freezer, BaseFreezer):
         return mask
 
     def new_mask(self, param: Tensor) -> CachingMask:
-        return CachingMask(param.shape, self.steps_taken(param))
+        return CachingMask(param.shape, self.steps_taken(param), self.count_limit)
 
     def begin_step(self, update: Update) -> float:
         mask = update.mask

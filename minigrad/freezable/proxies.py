@@ -52,7 +52,6 @@ class Partition:
         # Every process steps every cohort, if only as an empty tensor, so all keep equal scalars.
         self.labels: list[int] = np.unique(mask.counts[~mask.frozen]).tolist()
         self.without_last, self.last_label = without_last, self.labels[-1]
-        self.steps = 0  # taken since, for a freezer that adds them to the counts later
         rows, left_out = backend.local_rows(param), mask.frozen
         if without_last:
             left_out = left_out | (mask.counts == self.labels.pop())

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from minigrad.tensors.tensor import Tensor
 
 NOTHING_FROZEN = np.array(False)  # 0-d, so the kernel's loop runs once, on the whole weight
+NO_STEPS = np.array(0)
 
 
 class Tensors(Protocol):
@@ -67,6 +68,7 @@ class Freezer:
         rule = rule_type.from_group(defaults)
         self.start_values = {slot.key: slot.start for slot in rule.slots()}
         self.keeps_step = rule.count_limit() == MAX_COUNT  # as in torch, SGD's state has no "step"
+        self.count_limit = MAX_COUNT if self.keeps_step else 1
 
     # Taking a step
 
@@ -85,12 +87,13 @@ class Freezer:
         # Only now is anything written. So if one parameter fails its checks, none has moved.
         self.tensors.increment_version([update.param for update in updates])
         for update in updates:
-            steps_before = self.begin_step(update)
-            if update.mask is None:
-                frozen, counts = NOTHING_FROZEN, np.array(steps_before)
-            else:  # Adam's bias correction then uses these counts, and not state["step"]
-                frozen, counts = update.mask.for_kernel()
-            masked_update(update.rule, update.weight, update.grad, update.state, frozen, counts)
+            rule, mask = update.rule, update.mask
+            steps = self.begin_step(update)
+            frozen, counts = NOTHING_FROZEN, NO_STEPS
+            if mask is not None:  # Adam's bias correction then uses its counts, not state["step"]
+                frozen, counts = mask.for_kernel()
+                steps = mask.count_step(rule)
+            masked_update(rule, update.weight, update.grad, update.state, frozen, counts, steps)
 
     def gather(self, param: Tensor, grad: Tensor, rule: Rule, slots: tuple[Slot, ...]) -> Update:
         """Collect and check the arrays of one parameter. This changes nothing."""
@@ -152,7 +155,7 @@ class Freezer:
         return mask
 
     def new_mask(self, param: Tensor) -> Mask:
-        return Mask(param.shape, self.steps_taken(param))
+        return Mask(param.shape, self.steps_taken(param), self.count_limit)
 
     def reset_state(self, param: Tensor, chosen: np.ndarray) -> None:
         pieces = {key: self.tensors.array_of(piece) for key, piece in self.pieces_of(param).items()}

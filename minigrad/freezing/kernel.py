@@ -24,8 +24,11 @@ def masked_update(
     state: Sequence[np.ndarray | None],
     frozen: np.ndarray,
     counts: np.ndarray,
+    new_steps: float,
 ) -> None:
-    """Update `weight` and its `state` in place, and count the step, wherever `frozen` is False.
+    """Update `weight` and its `state` in place, wherever `frozen` is False.
+
+    Such an element had taken `counts[i]` steps when the mask last changed, and `new_steps` since.
 
     `frozen` and `counts` have an entry for each element, for each row, or one for the whole weight.
     So `weight[i]` is a number, a row or everything; the rule's arithmetic is the same for each.
@@ -33,12 +36,10 @@ def masked_update(
     """
     for i in np.ndindex(frozen.shape):
         if frozen[i]:
-            continue  # not the weight, not its momentum, not its step count
+            continue  # neither the weight nor its momentum changes
         old_state = tuple(0.0 if piece is None else piece[i] for piece in state)
-        factors = rule.factors(float(counts[i]))
+        factors = rule.factors(float(counts[i]) + new_steps)
         weight[i], new_state = rule.update(weight[i], grad[i], old_state, factors)
         for piece, new in zip(state, new_state):
             if piece is not None:
                 piece[i] = new
-        if counts[i] < rule.count_limit():
-            counts[i] += 1

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from minigrad.base.fast_paths import has_fast_path
 from minigrad.base.size import Shape
-from minigrad.freezing.rules import MAX_COUNT
+from minigrad.freezing.rules import MAX_COUNT, Rule
 
 
 class Mask:
@@ -18,18 +18,41 @@ class Mask:
     People mostly freeze whole rows. So the arrays have only one entry for each row for as long as
     that is enough, and otherwise one for each element. A (4, 3) weight has a (4, 1) or (4, 3) mask.
     In a 1-d weight, each element is a row.
+
+    Between two changes of the mask, the elements that are not frozen all take the same steps. So
+    those steps are counted once, in `new_steps`, and are only added to `counts` at the next change.
     """
 
-    def __init__(self, shape: Shape, steps_taken: float) -> None:
+    def __init__(self, shape: Shape, steps_taken: float, count_limit: int = MAX_COUNT) -> None:
         """Nothing is frozen, and every element has taken as many steps as the parameter."""
         self.shape = tuple(shape)  # the parameter's
         self.frozen = np.zeros(row_shape(shape), bool)
         self.counts = np.full(row_shape(shape), as_count(steps_taken), np.int32)
+        self.new_steps = 0
+        self.count_limit = count_limit
         self.any_frozen = False
         self.all_frozen = False
 
+    def count_step(self, rule: Rule) -> int:
+        """Count one step for the elements that are not frozen. Returns the old `new_steps`."""
+        before = self.new_steps
+        if before < rule.count_limit():
+            self.new_steps += 1
+        return before
+
+    def step_counts(self) -> np.ndarray:
+        """How many steps each element has taken until now."""
+        if self.new_steps == 0:
+            return self.counts
+        counts = np.asarray(self.count_limit - self.counts)  # how many more fit in each count
+        np.minimum(counts, self.new_steps, out=counts)
+        counts *= ~self.frozen
+        counts += self.counts
+        return counts
+
     def change(self, chosen: np.ndarray, freeze: bool, reset: bool) -> None:
         """Freeze or thaw wherever `chosen` is True. With `reset`, those counts restart at 0."""
+        self.counts, self.new_steps = self.step_counts(), 0
         if chosen.shape != self.frozen.shape:  # rows are chosen, in a mask of single elements
             self.frozen[chosen.reshape(-1)] = freeze
         elif freeze:
@@ -41,7 +64,7 @@ class Mask:
         self.compact()
 
     def for_kernel(self) -> tuple[np.ndarray, np.ndarray]:
-        """Views of `frozen` and `counts`, 1-d if they are by row. The kernel adds to `counts`."""
+        """Views of `frozen` and `counts`, 1-d if they are by row."""
         if self.frozen.shape == self.shape:
             return self.frozen, self.counts
         return self.frozen.reshape(-1), self.counts.reshape(-1)

@@ -178,7 +178,7 @@ def test_momentum_without_a_gradient_decays_to_zero_not_to_denormals():
     assert not optimizer.state[param]["momentum_buffer"].any()
 
 
-@pytest.mark.parametrize("loop", ["step_all", "step_rows", "step_elements"])
+@pytest.mark.parametrize("loop", ["step_all", "step_chosen", "step_rows", "step_elements"])
 @pytest.mark.slow
 def test_the_loops_vectorize(loop):
     rule = rules.Adam.from_group(minigrad.optim.Adam([minigrad.ones(1)]).param_groups[0])
