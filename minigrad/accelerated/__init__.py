@@ -4,7 +4,16 @@ Each module offers a faster version of a kernel, a formula or the update loop, w
 numbers. The plain function carries `@has_fast_path`, and the faster one `@fast_path_for(...)`.
 """
 
-from minigrad.accelerated import embedding, erf, exponentials, normalization, sliding, sums, updates  # noqa: F401
+from minigrad.accelerated import (  # noqa: F401
+    embedding,
+    erf,
+    exponentials,
+    lstm,
+    normalization,
+    sliding,
+    sums,
+    updates,
+)
 from minigrad.accelerated.allocator import keep_freed_memory
 from minigrad.accelerated.switch import is_plain, plain
 

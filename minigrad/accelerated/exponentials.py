@@ -1,4 +1,7 @@
-"""GELU, softmax and log1p of large float32 arrays, where NumPy is slow or makes many passes."""
+"""GELU, softmax and log1p of large float32 arrays, where NumPy is slow or makes many passes.
+
+`sigmoid` and `tanh` work on one number. They are for the loops of lstm.py.
+"""
 
 import math
 from typing import Any
@@ -17,7 +20,7 @@ from minigrad.ops.layers.activations import GELUS
 from minigrad.ops.pointwise import LOG1P
 from minigrad.ops.scans import LOG_SOFTMAX, SOFTMAX
 
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(7, -1, -1))
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(7, 0, -1))
 _LN2_HIGH = 355 / 512  # it has so few bits that its multiples are exact
 _LN2_LOW = math.log(2) - _LN2_HIGH
 _UNDERFLOW = -104  # below this, exp is 0 in float32
@@ -27,14 +30,22 @@ def _pays(x: Grad) -> bool:
     return type(x) is Array and x.nbytes >= SMALLEST and x.dtype == float32
 
 
-def _scaled_exp(x: Any, shift: int) -> Any:
-    """exp(x) * 2**shift, as 2**n * exp(rest), where that is a normal number. It vectorizes."""
+def _split_exp(x: Any, shift: int) -> tuple[Any, Any]:
+    """A power of two and a small rest: exp(x) * 2**shift is `power * (1 + rest)`. It vectorizes.
+
+    The power must be a normal number.
+    """
     n = np.floor(x * float32(1 / math.log(2)) + float32(0.5))
-    rest = x - n * float32(_LN2_HIGH) - n * float32(_LN2_LOW)
+    small = x - n * float32(_LN2_HIGH) - n * float32(_LN2_LOW)
     total = float32(0)
     for coefficient in _TAYLOR:
-        total = total * rest + float32(coefficient)
-    return total * np.int32((np.int32(n if n == n else 0) + 127 + shift) << 23).view(float32)
+        total = total * small + float32(coefficient)
+    return np.int32((np.int32(n if n == n else 0) + 127 + shift) << 23).view(float32), total * small
+
+
+def _scaled_exp(x: Any, shift: int) -> Any:
+    power, rest = _split_exp(x, shift)
+    return (rest + float32(1)) * power
 
 
 def _exp_of_negative(x: Any) -> Any:
@@ -42,6 +53,18 @@ def _exp_of_negative(x: Any) -> Any:
     vanishes = x < float32(_UNDERFLOW)
     unscale = float32(0) if vanishes else float32(2.0**-64)
     return _scaled_exp(float32(0) if vanishes else x, 64) * unscale
+
+
+def sigmoid(x: Any) -> Any:
+    small = _exp_of_negative(-abs(x))
+    return (small if x < 0 else float32(1)) / (float32(1) + small)
+
+
+def tanh(x: Any) -> Any:
+    """From exp(2x) - 1, which is computed so that nothing cancels near 0."""
+    power, rest = _split_exp(float32(2) * clamp(abs(x), float32(0), float32(10)), 0)
+    above_one = power * rest + (power - float32(1))
+    return np.copysign(above_one / (above_one + float32(2)), x)
 
 
 def _normal_cdf(x: Any) -> Any:

@@ -66,6 +66,12 @@ def embed(x):
     return F.embedding(minigrad.arange(x.numel() // 16) % 5, table).view(SHAPE), table
 
 
+def lstm(x):
+    minigrad.manual_seed(0)
+    layer = minigrad.nn.LSTM(16, 4, dtype=x.dtype)
+    return layer(x.view(16, -1, 16))[0].view(16, 8, 16, 4), *layer.parameters()
+
+
 # Each case returns its result, or that and its parameters. With each goes the error that it may
 # have: relative to the element itself, and relative to the largest element.
 ELEMENTWISE, SUMMED = (2e-6, 0), (0, 1e-5)
@@ -85,6 +91,7 @@ CASES = {
     "sum for each channel": (lambda x: x.sum((0, 2, 3), keepdim=True), SUMMED),
     "bias": (with_weights(lambda x, b: x.view(16, -1) + b, (1, 2048)), SUMMED),
     "embedding": (embed, SUMMED),
+    "LSTM": (lstm, SUMMED),
     "batch norm": (
         with_weights(lambda x, w, b: F.batch_norm(x, None, None, w, b, True), (8,), (8,)),
         SUMMED,

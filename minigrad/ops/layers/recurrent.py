@@ -19,6 +19,7 @@ from minigrad.autograd.node import Edge, Grad, Node
 from minigrad.autograd.op import QUIET, link
 from minigrad.autograd.saved import Saved, saved_by
 from minigrad.autograd.tensor_base import array_of, as_tensor, gradient_edge, is_recorded, wrap
+from minigrad.base.fast_paths import has_fast_path
 from minigrad.base.summation import add_up
 from minigrad.ops.annotations import Tensor
 from minigrad.ops.arguments import torch_api
@@ -113,7 +114,8 @@ def _stack(times: Sequence[Grad]) -> Grad:
     return np.array(times) if isinstance(times[0], np.ndarray) else stack(times)
 
 
-def _unroll(
+@has_fast_path
+def unroll(
     step: Step, from_inputs: Any, weight: Any, bias: Any, *state: Any
 ) -> tuple[Sequence[State], list[Formula]]:
     """The state before the first step and after every step, and the formula of every step."""
@@ -148,7 +150,7 @@ class RecurrenceBackward0(Node):
     def backward(self, grads: list[Grad], edges: Sequence[Edge], create_graph: bool) -> list[Grad]:
         unrolled, *inputs = (saved.unpack(self, create_graph) for saved in saved_by(self))
         if create_graph or unrolled is None:  # on tensors, the steps themselves are recorded too
-            unrolled = _unroll(self.step, *inputs)
+            unrolled = unroll(self.step, *inputs)
         states, formulas = unrolled
         weight, bias = inputs[1:3]
         grads = [np.zeros(*output) if g is None else g for g, output in zip(grads, self.outputs)]
@@ -191,7 +193,7 @@ def recurrence(
         if tensor is not None:
             require_dtype(from_inputs, tensor)
     inputs = (from_inputs, weight, bias, *state)
-    states, formulas = QUIET.copy().run(_unroll, step, *map(array_of, inputs))
+    states, formulas = QUIET.copy().run(unroll, step, *map(array_of, inputs))
     results = tuple(map(wrap, [*(later[0] for later in states[1:]), *states[-1][1:]]))
     if is_recorded(inputs):
         link(RecurrenceBackward0(step, inputs, (states, formulas)), results)
