@@ -22,7 +22,11 @@ _ones = functools.lru_cache(maxsize=64)(np.ones)
 
 @fast_path_for(summation.add_up)
 def add_up(x: Grad, axes: Shape | None = None, keepdims: bool = False) -> Grad:
-    if not (axes and _is_dense(x) and x.size > FEW):
+    if not _is_dense(x):
+        return NotImplemented
+    if x.size < FEWEST_ELEMENTS and axes in (None, (x.ndim - 1,)):  # NumPy is accurate on these
+        return np.add.reduce(x, axes, None, None, keepdims)
+    if not axes or x.size <= FEW:
         return NotImplemented
     if _has_short_rows(x, axes):
         sums = np.einsum("...i->...", x)

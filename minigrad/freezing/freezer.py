@@ -105,8 +105,8 @@ class Freezer:
         state = []
         for slot in slots:
             piece = None
-            if slot.used and saved.get(slot.key) is not None:
-                piece = array_of(saved[slot.key])
+            if slot.used and (tensor := saved.get(slot.key)) is not None:
+                piece = array_of(tensor)
                 check_fits(weight, piece, slot.key)
                 check_writable(piece, slot.key)
             state.append(piece)
@@ -197,6 +197,6 @@ class Freezer:
         state = self.state[param]
         counter = self.tensors.array_of(state["step"]) if "step" in state else None
         if isinstance(counter, np.ndarray):
-            counter[...] = count
+            counter[()] = count
         else:
             state["step"] = self.tensors.new_step(float(count))
