@@ -4,29 +4,14 @@ Checks such as `cuda.is_available()` answer as torch does on a machine with no G
 minigrad's scope can be imported, and raises a one-line error that names it when it is used.
 """
 
-import sys
+from typing import TYPE_CHECKING
 
+from minigrad.compat import settings
 from minigrad.compat.closeness import assert_close
-from minigrad.compat.devices import (
-    accelerator,
-    backends,
-    compiler,
-    cuda,
-    distributed,
-    jit,
-    mps,
-    xpu,
-)
+from minigrad.compat.devices import *  # noqa: F403
 from minigrad.compat.mixed_precision import GradScaler, autocast
 from minigrad.compat.release import TORCH_VERSION
-from minigrad.compat.settings import (
-    are_deterministic_algorithms_enabled,
-    get_default_device,
-    get_float32_matmul_precision,
-    set_default_device,
-    set_float32_matmul_precision,
-    use_deterministic_algorithms,
-)
+from minigrad.compat.settings import *  # noqa: F403
 from minigrad.compat.stand_in import StandIn
 
 amp = StandIn("torch.amp", autocast=autocast, GradScaler=GradScaler)
@@ -49,44 +34,6 @@ sparse_csr_tensor = StandIn("torch.sparse_csr_tensor")
 special = StandIn("torch.special")
 vmap = StandIn("torch.vmap")
 
-__all__ = [
-    "GradScaler",
-    "accelerator",
-    "amp",
-    "are_deterministic_algorithms_enabled",
-    "autocast",
-    "backends",
-    "compile",
-    "compiler",
-    "complex",
-    "cuda",
-    "distributed",
-    "export",
-    "fft",
-    "fx",
-    "get_default_device",
-    "get_float32_matmul_precision",
-    "hub",
-    "jit",
-    "mps",
-    "multiprocessing",
-    "onnx",
-    "profiler",
-    "quantization",
-    "set_default_device",
-    "set_float32_matmul_precision",
-    "sparse",
-    "sparse_coo_tensor",
-    "sparse_csr_tensor",
-    "special",
-    "testing",
-    "use_deterministic_algorithms",
-    "version",
-    "vmap",
-    "xpu",
-]
-
-# As `os` does for `os.path`: this makes `import minigrad.cuda` work without a file of that name.
-sys.modules.update(
-    {f"minigrad.{name}": value for name in __all__ if isinstance(value := globals()[name], StandIn)}
-)
+if not TYPE_CHECKING:  # a type checker cannot read this, and follows the imports instead
+    __all__ = [name for name, value in globals().items() if isinstance(value, StandIn)]
+    __all__ += ["GradScaler", "autocast", *settings.__all__]

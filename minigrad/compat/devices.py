@@ -5,6 +5,8 @@ from typing import Any
 from minigrad.compat import mixed_precision
 from minigrad.compat.stand_in import StandIn
 
+__all__ = ["accelerator", "backends", "compiler", "cuda", "distributed", "jit", "mps", "xpu"]
+
 
 def _no(*args: Any, **kwargs: Any) -> bool:
     """False: minigrad runs on the CPU only."""

@@ -1,6 +1,6 @@
 """Mixed precision, switched off: how GPU scripts run on torch when there is no GPU."""
 
-from contextlib import ContextDecorator
+from contextlib import AbstractContextManager, ContextDecorator
 from typing import Any
 
 from minigrad.base.errors import unsupported, warn
@@ -14,16 +14,13 @@ def _stay_off(name: str, device: Any, enabled: bool) -> None:
     warn(f"{name} was asked for on {device}, which is not available. Disabling.")
 
 
-class autocast(ContextDecorator):
+class autocast(ContextDecorator, AbstractContextManager["autocast"]):
     """Changes nothing when disabled or meant for a GPU. Half precision on the CPU is refused."""
 
     def __init__(
         self, device_type: str, dtype: Any = None, enabled: bool = True, cache_enabled: Any = None
     ) -> None:
         _stay_off("torch.autocast", device_type, enabled)
-
-    def __enter__(self) -> "autocast":
-        return self
 
     def __exit__(self, *exception: object) -> None:
         return None

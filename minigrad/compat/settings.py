@@ -7,6 +7,7 @@ from typing import Any
 
 from minigrad.base.device import CPU
 from minigrad.base.errors import unsupported
+from minigrad.ops.arguments import export_own
 
 _settings: dict[str, Any] = {"deterministic": False, "matmul precision": "highest"}
 
@@ -42,3 +43,6 @@ def set_default_device(device: Any) -> None:
     """Accept the CPU, which is the only device."""
     if device is not None and str(device).partition(":")[0] != "cpu":
         raise unsupported(f"the device '{device}'")
+
+
+export_own(globals())

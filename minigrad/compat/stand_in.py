@@ -46,14 +46,19 @@ def stand_ins_for(name: str) -> Callable[[str], StandIn]:
 
 
 class _Finder:
-    """An import hook that finds any submodule of a StandIn, or of a package with stand-ins."""
+    """An import hook that makes `import minigrad.cuda` work without a file of that name.
+
+    It finds a StandIn that a package holds, or that the package's `__getattr__` would make.
+    """
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        parent, _, child = name.rpartition(".")
-        lookup = getattr(sys.modules.get(parent), "__getattr__", None)
-        if not isinstance(getattr(lookup, "__self__", None), StandIn):
+        parent_name, _, child = name.rpartition(".")
+        parent = sys.modules.get(parent_name)
+        held = getattr(parent, "__dict__", {}).get(child)
+        maker = getattr(getattr(parent, "__getattr__", None), "__self__", None)
+        if not (isinstance(held, StandIn) or isinstance(maker, StandIn)):
             return None
-        return ModuleSpec(name, self, loader_state=getattr(sys.modules[parent], child))  # type: ignore[arg-type]
+        return ModuleSpec(name, self, loader_state=getattr(parent, child))  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None

@@ -1,7 +1,5 @@
 """Layers, losses and the `Module` class that models are built from."""
 
-import sys
-
 from minigrad.compat.stand_in import StandIn
 from minigrad.nn import functional, init, modules, utils
 from minigrad.nn.modules import *  # noqa: F403 (every layer, as listed there)
@@ -12,7 +10,7 @@ __all__ = ["Buffer", "Parameter", "functional", "init", "modules", "utils"]
 __all__ += modules.__all__
 
 # Scripts often import these without using them.
-attention = sys.modules[f"{__name__}.attention"] = StandIn("torch.nn.attention")
-parallel = sys.modules[f"{__name__}.parallel"] = StandIn("torch.nn.parallel")
+attention = StandIn("torch.nn.attention")
+parallel = StandIn("torch.nn.parallel")
 
 __getattr__ = placeholder

@@ -1,6 +1,5 @@
 """Data loading, checkpointing, and the handle that removes a hook."""
 
-import sys
 from typing import NoReturn
 
 from minigrad.base.errors import missing
@@ -10,9 +9,9 @@ from minigrad.utils import checkpoint, data, hooks
 __all__ = ["checkpoint", "data", "hooks"]
 
 # Scripts often import these without using them.
-benchmark = sys.modules[f"{__name__}.benchmark"] = StandIn("torch.utils.benchmark")
-model_zoo = sys.modules[f"{__name__}.model_zoo"] = StandIn("torch.utils.model_zoo")
-tensorboard = sys.modules[f"{__name__}.tensorboard"] = StandIn("torch.utils.tensorboard")
+benchmark = StandIn("torch.utils.benchmark")
+model_zoo = StandIn("torch.utils.model_zoo")
+tensorboard = StandIn("torch.utils.tensorboard")
 
 
 def __getattr__(name: str) -> NoReturn:

@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import operator
 
 import pytest
 import torch
@@ -42,6 +43,21 @@ def test_modules_can_be_imported_and_flags_set(monkeypatch):
     assert minigrad.backends.cudnn.benchmark is True
     assert importlib.import_module("minigrad.cuda") is minigrad.cuda
     assert importlib.import_module("minigrad.distributed.fsdp.wrap").__name__.endswith("fsdp.wrap")
+
+
+@pytest.mark.parametrize(
+    "path", ["amp", "nn.parallel", "nn.utils.prune", "utils.tensorboard", "utils.data.distributed"]
+)
+def test_a_stand_in_is_imported_as_the_attribute_that_it_is(path):
+    attribute = operator.attrgetter(path)(minigrad)
+    assert importlib.import_module(f"minigrad.{path}") is attribute
+    assert operator.attrgetter(path)(minigrad) is attribute
+
+
+@pytest.mark.parametrize("path", ["cudda", "zeros", "nn.Conv3d", "nn.utils.clip_grad_norm_"])
+def test_other_names_are_not_modules(path):
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module(f"minigrad.{path}")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Gradient clipping, and parameters as one vector."""
 
-import sys
 from typing import TYPE_CHECKING, NoReturn
 
 from minigrad.base.errors import missing
@@ -13,14 +12,12 @@ if not TYPE_CHECKING:  # a type checker cannot read this, and follows the import
     __all__ = clip_grad.__all__ + convert_parameters.__all__
 
 # Scripts often import these without using them.
-parametrizations = sys.modules[f"{__name__}.parametrizations"] = StandIn(
-    "torch.nn.utils.parametrizations"
-)
-parametrize = sys.modules[f"{__name__}.parametrize"] = StandIn("torch.nn.utils.parametrize")
-prune = sys.modules[f"{__name__}.prune"] = StandIn("torch.nn.utils.prune")
-rnn = sys.modules[f"{__name__}.rnn"] = StandIn("torch.nn.utils.rnn")
-spectral_norm = sys.modules[f"{__name__}.spectral_norm"] = StandIn("torch.nn.utils.spectral_norm")
-weight_norm = sys.modules[f"{__name__}.weight_norm"] = StandIn("torch.nn.utils.weight_norm")
+parametrizations = StandIn("torch.nn.utils.parametrizations")
+parametrize = StandIn("torch.nn.utils.parametrize")
+prune = StandIn("torch.nn.utils.prune")
+rnn = StandIn("torch.nn.utils.rnn")
+spectral_norm = StandIn("torch.nn.utils.spectral_norm")
+weight_norm = StandIn("torch.nn.utils.weight_norm")
 
 
 def __getattr__(name: str) -> NoReturn:

@@ -1,6 +1,5 @@
 """Datasets, and the DataLoader that serves them in batches. Everything runs in one process."""
 
-import sys
 from typing import TYPE_CHECKING, NoReturn
 
 from minigrad.base.errors import missing
@@ -14,7 +13,7 @@ if not TYPE_CHECKING:  # a type checker cannot read this, and follows the import
     __all__ = dataloader.__all__ + dataset.__all__ + sampler.__all__
 
 # Scripts often import these without using them.
-distributed = sys.modules[f"{__name__}.distributed"] = StandIn("torch.utils.data.distributed")
+distributed = StandIn("torch.utils.data.distributed")
 
 
 def __getattr__(name: str) -> NoReturn:
