@@ -68,14 +68,3 @@ def check_device(requested: Any) -> None:
     """Refuse any device but the CPU."""
     if requested is not None and device(requested).type != "cpu":
         raise unsupported(f"the device '{device(requested)}': it runs on the CPU only")
-
-
-def check_placement(
-    device: Any = None, layout: Any = None, pin_memory: bool | None = False
-) -> None:
-    """Refuse the storage options of a factory function that minigrad cannot honour."""
-    check_device(device)
-    if layout not in (None, strided):
-        raise unsupported(f"sparse tensors (layout={layout})")
-    if pin_memory:
-        raise unsupported("pin_memory=True: it runs on the CPU only")

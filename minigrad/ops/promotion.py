@@ -39,14 +39,19 @@ def _operand(value: Any) -> Any:
     return value
 
 
+def dtype_for(number: float) -> np.dtype:
+    """The dtype that a tensor made from this Python number gets."""
+    if isinstance(number, float):
+        return dtypes.get_default_dtype().numpy
+    return np.dtype(np.bool_ if isinstance(number, bool) else np.int64)
+
+
 def _claim(operand: Any) -> tuple[tuple[int, int], np.dtype]:
     """How strongly an operand asks for its dtype, and that dtype."""
     if isinstance(operand, TensorBase):
         dtype, rank = operand._array.dtype, 2 if operand._array.ndim else 1
-    elif isinstance(operand, float):
-        dtype, rank = dtypes.get_default_dtype().numpy, 0
     else:
-        dtype, rank = np.dtype(bool if isinstance(operand, bool) else np.int64), 0
+        dtype, rank = dtype_for(operand), 0
     return (dtypes.KIND_RANK[dtype.kind], rank), dtype
 
 

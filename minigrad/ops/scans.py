@@ -14,6 +14,7 @@ from minigrad.ops.checks import require_float
 from minigrad.ops.conversion import clone, to
 from minigrad.ops.indexing import narrow
 from minigrad.ops.joining import cat
+from minigrad.ops.layers.padding import PAD
 from minigrad.ops.pointwise import EXP
 from minigrad.ops.rearranging import FLIP
 
@@ -25,16 +26,13 @@ def accumulated(input: Tensor, dtype: dtypes.dtype | None) -> Tensor:
     return to(input, dtype or dtypes.int64)
 
 
-def _shift(x: np.ndarray, dim: int, by: int, fill: float) -> np.ndarray:
-    place = np.arange(x.shape[dim]).reshape(-1, *[1] * (x.ndim - dim - 1)) - by
-    return np.where((place >= 0) & (place < x.shape[dim]), np.roll(x, by, dim), fill)
-
-
-SHIFT: Op = Op("ShiftBackward0", _shift, x=lambda g, dim, by: SHIFT(g, dim=dim, by=-by, fill=0))
+def _shift(x: Grad, dim: int, by: int, fill: float) -> Grad:
+    """Move the elements `by` places along `dim`: add a border at one end, and cut the other."""
+    return PAD(x, borders=[(by, -by) if d == dim else (0, 0) for d in range(x.ndim)], value=fill)
 
 
 def _product_before(x: Grad, dim: int) -> Grad:
-    return SHIFT(CUMPROD(x, dim=dim), dim=dim, by=1, fill=1)
+    return _shift(CUMPROD(x, dim=dim), dim, by=1, fill=1)
 
 
 def product_of_others(x: Grad, dim: int) -> Grad:
@@ -46,12 +44,11 @@ def product_of_others(x: Grad, dim: int) -> Grad:
 def _cumprod_slope(g: Grad, x: Grad, dim: int) -> Grad:
     # total[i] = g[i] + x[i+1] * total[i+1], solved by doubling the reach, without dividing.
     total = g
-    factor = SHIFT(x, dim=dim, by=-1, fill=0)
+    factor = _shift(x, dim, by=-1, fill=0)
     reach = 1
     while reach < x.shape[dim]:
-        later = SHIFT(total, dim=dim, by=-reach, fill=0)
-        total = total + factor * later
-        factor = factor * SHIFT(factor, dim=dim, by=-reach, fill=0)
+        total = total + factor * _shift(total, dim, by=-reach, fill=0)
+        factor = factor * _shift(factor, dim, by=-reach, fill=0)
         reach *= 2
     return _product_before(x, dim) * total
 

@@ -8,13 +8,11 @@ import numpy as np
 
 from minigrad.autograd.tensor_base import TensorBase, wrap
 from minigrad.autograd.writes import store
-from minigrad.base.device import check_placement
+from minigrad.base.device import check_device, strided
 from minigrad.base.dtypes import dtype_of, get_default_dtype, to_numpy
-from minigrad.base.errors import refuse_torch
+from minigrad.base.errors import refuse_torch, unsupported
 from minigrad.base.size import Shape, as_shape
 from minigrad.ops.annotations import Tensor
-
-Number = bool | int | float
 
 
 class Options(TypedDict, total=False):
@@ -43,7 +41,11 @@ class Request:
         layout: Any = None,
         pin_memory: bool = False,
     ) -> None:
-        check_placement(device, layout, pin_memory)
+        check_device(device)
+        if layout not in (None, strided):
+            raise unsupported(f"sparse tensors (layout={layout})")
+        if pin_memory:
+            raise unsupported("pin_memory=True: it runs on the CPU only")
         if out is not None:
             default = read_array(out, "out").dtype
         if dtype is not None:
@@ -112,10 +114,3 @@ def read_integer(value: Any, name: str) -> int:
         return operator.index(value)
     except TypeError:
         raise TypeError(f"argument '{name}' must be int, not {type(value).__name__}") from None
-
-
-def dtype_for(number: Number) -> np.dtype:
-    """The dtype that a tensor made from this Python number gets."""
-    if isinstance(number, float):
-        return get_default_dtype().numpy
-    return np.dtype(np.bool_ if isinstance(number, bool) else np.int64)

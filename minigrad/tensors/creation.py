@@ -17,11 +17,10 @@ from minigrad.ops.annotations import Tensor
 from minigrad.ops.arguments import number
 from minigrad.ops.conversion import fitted
 from minigrad.ops.layout import allocate_like
+from minigrad.ops.promotion import dtype_for
 from minigrad.tensors.arguments import (
-    Number,
     Options,
     Request,
-    dtype_for,
     read_array,
     read_integer,
     read_shape,
@@ -176,10 +175,10 @@ def _refuse_bool(name: str, dtype: np.dtype) -> None:
         raise NotImplementedError(f"{name} is not implemented for 'Bool'. Use a numeric dtype.")
 
 
-def _endpoints(start: Any, end: Any, dtype: np.dtype) -> tuple[Number, Number]:
+def _endpoints(start: Any, end: Any, dtype: np.dtype) -> tuple[float, float]:
     """The two ends of a range, rounded to `dtype`. Either may be a 0-d tensor in a graph."""
 
-    def rounded(value: Any, name: str) -> Number:
+    def rounded(value: Any, name: str) -> float:
         value = number(value.detach() if isinstance(value, TensorBase) else value, name)
         return fitted(value, dtype).item()
 

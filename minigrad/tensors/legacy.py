@@ -107,8 +107,7 @@ def type_(
     """The name of this tensor's type, such as "torch.FloatTensor". Given a type, casts to it."""
     if dtype is None:
         return TYPE_NAMES[self.dtype]
-    formats = {} if memory_format is None else {"memory_format": memory_format}
-    return conversion.to(self, _to_dtype(dtype), non_blocking=non_blocking, **formats)
+    return conversion.to(self, _to_dtype(dtype), memory_format=memory_format)
 
 
 def set_default_tensor_type(t: Any) -> None:

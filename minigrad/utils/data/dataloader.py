@@ -153,15 +153,12 @@ class DataLoader(Generic[T_co]):
         return self.collate_fn(fetch_samples(self.dataset, indices))
 
 
-class _Epoch:
+class _Epoch(Iterator[Any]):
     """One pass over a DataLoader. Unlike a generator, it has a length."""
 
     def __init__(self, loader: DataLoader[Any], batches: Iterator[Any]) -> None:
         self._loader = loader
         self._batches = batches
-
-    def __iter__(self) -> _Epoch:
-        return self
 
     def __next__(self) -> Any:
         return next(self._batches)
