@@ -30,6 +30,8 @@ class Size(tuple[int, ...]):
     def __mul__(self, times: Any) -> "Size":
         return Size(tuple.__mul__(self, times))
 
+    __rmul__ = __mul__
+
     def __repr__(self) -> str:
         return f"torch.Size({list(self)})"
 

@@ -93,7 +93,7 @@ def type_as(input: Tensor, other: Tensor) -> Tensor:
 def copy_(input: Tensor, other: Tensor | float, non_blocking: bool = False) -> Tensor:
     """Overwrite this tensor with `other`, broadcasting and casting it."""
     shape = input._array.shape
-    if isinstance(other, int | float):
+    if isinstance(other, int | float | np.generic):
         check_overlap(input, ())
         return fill_(input, other)
     if not broadcasts_to(other._array.shape, shape):

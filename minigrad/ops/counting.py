@@ -9,7 +9,7 @@ from minigrad.autograd.tensor_base import array_of, wrap
 from minigrad.base.errors import unsupported
 from minigrad.ops.annotations import Operand, Tensor
 from minigrad.ops.arguments import export_own, torch_api
-from minigrad.ops.checks import require_float
+from minigrad.ops.checks import require_float, require_tensors
 from minigrad.ops.promotion import promote
 
 
@@ -85,12 +85,18 @@ def histogram(
     return Histogram(*(wrap(array.astype(values.dtype)) for array in found))
 
 
+def _in_one_dtype(*operands: Operand) -> list[np.ndarray]:
+    """The operands as arrays that can be compared: beside float32, 0.1 is rounded to float32."""
+    values = [array_of(operand) for operand in promote(operands)]
+    return [np.asarray(value, np.result_type(*values)) for value in values]
+
+
 @torch_api
 def isin(
     elements: Operand, test_elements: Operand, *, assume_unique: bool = False, invert: bool = False
 ) -> Tensor:
     """Which of `elements` occur among `test_elements`."""
-    wanted, known = map(array_of, promote([elements, test_elements]))
+    wanted, known = _in_one_dtype(elements, test_elements)
     return wrap(np.asarray(np.isin(wanted, known, assume_unique, invert)))
 
 
@@ -109,8 +115,8 @@ def searchsorted(
         raise RuntimeError(
             "searchsorted(): side can only be 'left' or 'right', agreeing with right"
         )
-    rows = sorted_sequence._array
-    values = np.asarray(array_of(input))
+    require_tensors("searchsorted", sorted_sequence=sorted_sequence)
+    rows, values = _in_one_dtype(sorted_sequence, input)
     rows = rows if sorter is None else np.take_along_axis(rows, sorter._array, -1)
     batch = rows.shape[:-1]
     if not rows.ndim or (batch and values.shape[:-1] != batch):

@@ -234,8 +234,10 @@ class Tensor(TensorMethods):
     __ixor__ = operator(TensorMethods.bitwise_xor_)
     __lshift__ = operator(comparison.bitwise_left_shift)
     __rlshift__ = operator(comparison.bitwise_left_shift, swap=True)
+    __ilshift__ = operator(TensorMethods.bitwise_left_shift_)
     __rshift__ = operator(comparison.bitwise_right_shift)
     __rrshift__ = operator(comparison.bitwise_right_shift, swap=True)
+    __irshift__ = operator(TensorMethods.bitwise_right_shift_)
     __eq__ = operator(comparison.eq)  # type: ignore[assignment]
     __ne__ = operator(comparison.ne)  # type: ignore[assignment]
     __lt__ = operator(comparison.lt)

@@ -4,6 +4,7 @@ Each case is one expression, run on both engines.
 """
 
 import math
+import operator
 import subprocess
 import sys
 
@@ -28,7 +29,7 @@ def evaluate(expression):
             "b": lambda *shape: i(*shape) % 2 == 1,
             "w": lambda *shape: (i(*shape) / 2).requires_grad_(),
         }
-        return eval(expression, {"torch": torch, "np": np, **makers})
+        return eval(expression, {"torch": torch, "np": np, "operator": operator, **makers})
 
     return case
 
@@ -54,7 +55,8 @@ torch.can_cast(torch.int64, torch.float32), torch.can_cast(torch.float32, torch.
 repr(f(3).aminmax()), repr(f(3).kthvalue(2)), repr(f(4).histogram(2)), repr(f(3).mode())
 torch.conv1d(f(1, 1, 4), f(1, 1, 2)), torch.max_pool2d(f(1, 2, 2), 2)
 f(3) * np.arange(3), f(3) - np.ones(3), f(2, 3) @ np.ones(3)
-f(3) == np.ones(3), np.float64(2) * f(3)
+f(3) == np.ones(3), np.float64(2) * f(3), f(2).copy_(np.float32(3)), repr(2 * f(2, 3).shape)
+operator.ilshift(x := i(3), 2) is x, x, operator.irshift(y := i(3), 1) is y, y
 """),
 )
 def test_old_and_everyday_spellings(expression):
@@ -78,6 +80,16 @@ f(6)[2:].as_strided((2, 2), (1, 2)), f(6)[2:4].as_strided((3,), (2,), 0)
 )
 def test_shared_memory(expression):
     assert_engines_agree(evaluate(expression))
+
+
+@pytest.mark.parametrize("known", ["i(9) / 10", "i(9).double() / 10", "i(9)", "i(9).byte()"])
+@pytest.mark.parametrize(
+    "value", ["0.1", "0.7", "2.5", "3", "np.float64(0.7)", "i().double() * 0.7", "i(2) * 0.7"]
+)
+def test_a_value_is_looked_up_in_the_promoted_dtype(known, value):
+    calls = "isin({0}, {1})", "searchsorted({0}, {1})", "bucketize({1}, {0}, right=True)"
+    for call in calls:
+        assert_engines_agree(evaluate("torch." + call.format(known, value)))
 
 
 @pytest.mark.parametrize(
