@@ -3,14 +3,14 @@
 import contextlib
 import functools
 import importlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import torch
 
-from minigrad.for_torch import distributed_checkpoint, sharding
+from minigrad.for_torch import distributed_checkpoint
+from minigrad.freezable import sharding
 from minigrad.freezable.backend import Backend, F, Step
-from minigrad.freezable.proxies import Partition, Parts
 
 KERNEL_DTYPES = {torch.float32, torch.float64}
 PLAIN_TYPES = {torch.nn.Parameter, torch.Tensor}
@@ -61,10 +61,6 @@ def _call_eagerly(function: Step, *args: object, **kwargs: object) -> object:
 
 
 class TorchBackend(Backend):
-    local = staticmethod(sharding.local)
-    local_rows = staticmethod(sharding.local_rows)
-    whole = staticmethod(sharding.whole)
-    check_supported = staticmethod(sharding.refuse_unsupported)
     on_save = staticmethod(distributed_checkpoint.on_save)
     on_load = staticmethod(distributed_checkpoint.on_load)
 
@@ -72,9 +68,6 @@ class TorchBackend(Backend):
         if torch.is_tensor(_array_of(param)):
             return torch.full_like(param, start_for(param, start))
         return super().new_state(param, start)
-
-    def zeros_like(self, param: torch.Tensor, example: torch.Tensor) -> torch.Tensor:
-        return torch.zeros_like(param, dtype=example.dtype)
 
     def to_device(self, array: np.ndarray, param: torch.Tensor) -> torch.Tensor:
         # CUDA has read the array by the time this returns. An Apple GPU may read it later, when it
@@ -103,20 +96,6 @@ class TorchBackend(Backend):
             return _call_eagerly(step, *args, **kwargs)
 
         return eager_step  # type: ignore[return-value]
-
-    def gradient_forms(self) -> tuple[Callable[[torch.Tensor], torch.Tensor], ...]:
-        return (lambda grad: grad), torch.Tensor.to_sparse
-
-    def sparse_parts(self, partition: Partition, grad: torch.Tensor) -> list[torch.Tensor]:
-        grad = grad.coalesce()
-        if partition.by_rows:
-            return [grad.index_select(0, partition.index[span]) for span in partition.spans]
-        # A listed zero is not the same as an element left out, which SparseAdam does not update.
-        listed = torch.zeros(grad.shape, dtype=torch.bool, device=grad.device)
-        listed[tuple(grad.indices())] = True
-        values: list[torch.Tensor] = Parts(partition, grad.to_dense()).each
-        masks: list[torch.Tensor] = Parts(partition, listed).each
-        return [part.sparse_mask(mask.to_sparse()) for part, mask in zip(values, masks)]
 
 
 BACKEND = TorchBackend(

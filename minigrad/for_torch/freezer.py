@@ -10,6 +10,7 @@ import torch
 
 from minigrad.accelerated.updates import thread_count
 from minigrad.for_torch.backend import BACKEND, KERNEL_DTYPES, PLAIN_TYPES, start_for
+from minigrad.freezable import sharding
 from minigrad.freezable.backend import Group
 from minigrad.freezable.builtin import BuiltinFreezer
 from minigrad.freezable.caching_mask import CachingMask
@@ -94,20 +95,14 @@ class TorchFreezer(BuiltinFreezer):
         check_fits(weight, self.backend.array_of(grad), "gradient")
         for name, tensor in {"parameter": param, **self.pieces_of(param)}.items():
             check_fits(weight, self.backend.array_of(tensor), name)
-            check_no_repeats(tensor.shape, self.backend.local(tensor).stride(), name)
-
-    def steps_taken(self, param: torch.Tensor) -> float:
-        step = self.state.get(param, {}).get("step", 0)
-        if self.keeps_step and torch.is_tensor(step) and step.is_cpu:
-            return self.backend.array_of(step).item()
-        return super().steps_taken(param)
+            check_no_repeats(tensor.shape, sharding.local(tensor).stride(), name)
 
     def reset_state(self, param: torch.Tensor, chosen: np.ndarray) -> None:
         pieces, where = self.pieces_of(param), self.to_param_device(param, chosen)
         for key, piece in pieces.items():
             check_fits(self.backend.array_of(param), self.backend.array_of(piece), key)
         for key, piece in pieces.items():
-            self.backend.local(piece).masked_fill_(where, start_for(param, self.start_values[key]))  # type: ignore[arg-type]
+            sharding.local(piece).masked_fill_(where, start_for(param, self.start_values[key]))  # type: ignore[arg-type]
 
     def _proxies(
         self, nest: Nest, param: torch.Tensor, mask: CachingMask, group: Group, rule: Rule

@@ -6,6 +6,7 @@ import torch
 
 from minigrad.for_torch.backend import BACKEND
 from minigrad.for_torch.freezer import TorchFreezer
+from minigrad.freezable import sharding
 from minigrad.freezable.backend import Group
 from minigrad.freezable.builtin import MaskedOptimizer
 from minigrad.freezable.methods import Freezable
@@ -50,7 +51,7 @@ class _ForTorch(MaskedOptimizer[torch.Tensor]):
         super().add_param_group(param_group)
         added = self.param_groups.pop()  # torch has made its "params" a list by now
         for param in added["params"]:
-            BACKEND.check_supported(param)
+            sharding.refuse_unsupported(param)
         self.param_groups.append(added)
 
 

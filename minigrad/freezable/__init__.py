@@ -8,7 +8,8 @@
     guard.py                              protecting frozen values from code that we do not know
     guarded_methods.py                    which methods get that protection
     checkpoints.py                        saving and loading masks
-    backend.py, base.py                   devices and sharded parameters
+    base.py                               what both kinds of optimizer share
+    backend.py, sharding.py               devices and sharded parameters
 
 An element is *live* while it is not frozen.
 Nothing here is public, and `freezing/` does not depend on it.

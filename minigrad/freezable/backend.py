@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from types import EllipsisType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -15,7 +14,6 @@ from minigrad.freezing import masks
 if TYPE_CHECKING:
     from minigrad.freezable.base import BaseFreezer
     from minigrad.freezable.checkpoints import StateDict
-    from minigrad.freezable.proxies import Partition
 
     # This package is checked against minigrad's classes, and torch's have the same methods. They
     # do not reach the user's code: the public methods are generic in the type of tensor.
@@ -51,11 +49,7 @@ class Backend:
         weight = param.numpy(force=True)
         return self.from_numpy(masks.filled_like(weight, start, weight.dtype))
 
-    def zeros_like(self, param: Tensor, example: Tensor) -> Tensor:
-        """A piece of state for `param`, with the dtype of `example`."""
-        return self.new_state(param, 0).to(example.dtype)
-
-    # Only torch has devices, a compiler, sharded tensors and sparse ones.
+    # Only torch has devices, a compiler and distributed checkpoints.
 
     def to_device(self, array: np.ndarray, param: Tensor) -> Tensor:
         """`array` as a tensor on the device of `param`."""
@@ -76,29 +70,6 @@ class Backend:
     def eagerly(self, step: F) -> F:
         """`step`, hidden from a compiler."""
         return step
-
-    def local(self, tensor: Tensor) -> Tensor:
-        """The part of `tensor` that this process holds. Autograd does not see writes to it."""
-        return tensor.data
-
-    def local_rows(self, tensor: Tensor) -> slice | EllipsisType:
-        """Which part that is: `...` for all of it."""
-        return ...
-
-    def whole(self, tensor: Tensor) -> Tensor:
-        """`tensor`, with every process's part."""
-        return tensor
-
-    def check_supported(self, param: Tensor) -> None:
-        """Raise if `param` is sharded in a way that a mask cannot follow."""
-
-    def gradient_forms(self) -> tuple[Callable[[Tensor], Tensor], ...]:
-        """Conversions of a dense gradient to each form that an optimizer might insist on."""
-        return (lambda grad: grad,)
-
-    def sparse_parts(self, partition: Partition, grad: Tensor) -> list[Tensor]:
-        """Each live cohort's part of a sparse gradient."""
-        raise NotImplementedError("minigrad has no sparse tensors.")
 
     def on_save(self, freezer: BaseFreezer, state_dict: StateDict) -> StateDict:
         """A finished state dict, as its caller needs it."""

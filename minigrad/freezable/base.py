@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from minigrad.base.errors import warn
-from minigrad.freezable import selection
+from minigrad.freezable import selection, sharding
 from minigrad.freezable.caching_mask import CachingMask
 from minigrad.freezable.gradients import GradientHooks
 from minigrad.freezable.guard import WEIGHT, Guard
@@ -118,12 +118,12 @@ class BaseFreezer(ABC):
                     by_tensor = isinstance(next(iter(value), None), backend.tensor_type)
                     found[number, f".{name}"] = value.get(param if by_tensor else id(param))
         pieces = {
-            key: backend.local(value)
+            key: sharding.local(value)
             for key, value in found.items()
             if isinstance(value, backend.tensor_type) and value is not param
             if value.shape == param.shape and key[1] != "step" and backend.is_plain(value)
         }
-        return pieces | {WEIGHT: backend.local(param)}
+        return pieces | {WEIGHT: sharding.local(param)}
 
     def change_view(
         self, target: Tensor, where: selection.Index, freeze: bool, reset: bool
@@ -132,7 +132,7 @@ class BaseFreezer(ABC):
         with self.backend.no_grad():
             if (param := self.find(target)) is None:
                 return
-            self.backend.check_supported(param)
+            sharding.refuse_unsupported(param)
             chosen = selection.choose(self.backend, param, target, where)
             if param.numel() == 0:
                 return
@@ -173,7 +173,7 @@ class BaseFreezer(ABC):
     def to_param_device(self, param: Tensor, array: np.ndarray) -> Tensor:
         """This process's rows of `array`, copied to the device of `param`."""
         with self.backend.no_grad():
-            return self.backend.to_device(array[self.backend.local_rows(param)].copy(), param)
+            return self.backend.to_device(array[sharding.local_rows(param)].copy(), param)
 
     def frozen_on_device(self, param: Tensor) -> Tensor:
         """The mask's `frozen`, on the device of `param`. It is copied once, not at every step."""

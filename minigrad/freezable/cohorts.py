@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from minigrad.base.errors import warn
-from minigrad.freezable import doubts, trial
+from minigrad.freezable import doubts, sharding, trial
 from minigrad.freezable.base import BaseFreezer, Promise
 from minigrad.freezable.caching_mask import CachingMask, CohortMask
 from minigrad.freezable.cohort_step import MethodGuard, StepGuard
@@ -155,7 +155,7 @@ class CohortFreezer(BaseFreezer):
         fresh = {} if verdict.makes_state else trial.constructed_state(self, param)
         for key, piece in state.items():
             if isinstance(start := fresh.get(key), self.backend.tensor_type):
-                piece.copy_(self.backend.local(start).where(where, piece))
+                piece.copy_(sharding.local(start).where(where, piece))
             elif _is_copy_of(weight, piece):  # slow weights, or a master copy: zeros would be fatal
                 piece.copy_(weight.to(piece.dtype).where(where, piece))
             else:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
+from minigrad.freezable import sharding
 from minigrad.freezing.checks import check_fits
 
 if TYPE_CHECKING:
@@ -30,15 +31,13 @@ def zero_frozen_grads(freezer: BaseFreezer, params: Iterable[Tensor]) -> None:
             listed = frozen.expand(param.shape)[tuple(grad._indices())]  # type: ignore[attr-defined]
             grad._values().masked_fill_(listed, 0)  # type: ignore[attr-defined]
         else:
-            backend.local(grad).masked_fill_(frozen, 0)
+            sharding.local(grad).masked_fill_(frozen, 0)
 
 
 def unshare_gradients(freezer: BaseFreezer, params: Collection[Tensor]) -> None:
     """`autograd.grad` may give two parameters one tensor, or one number for all of a tensor."""
     grads = {param: param.grad for param in freezer.parameters()} if params else {}
-    dense = {
-        p: freezer.backend.local(g) for p, g in grads.items() if g is not None and not g.is_sparse
-    }
+    dense = {p: sharding.local(g) for p, g in grads.items() if g is not None and not g.is_sparse}
     users = Counter(grad.data_ptr() for grad in dense.values())
     for param in params:
         grad, whole = dense.get(param), param.grad

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from typing import TYPE_CHECKING
 
+from minigrad.freezable import sharding
 from minigrad.freezable.selection import contains, reach
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ class ParameterIndex:
             return False
 
     def _owners(self, groups: list[Group], view: Tensor) -> list[Tensor]:
-        if self.backend.local_rows(view) is not ...:
+        if sharding.is_sharded(view):
             return []
         block = bisect_right(self.starts, self.backend.address(view)) - 1
         near = self.blocks[block] if block >= 0 else []
@@ -96,7 +97,7 @@ class ParameterIndex:
             for number, group in enumerate(groups)
             for position, param in enumerate(group["params"])
         }
-        whole = [param for param in self.places if self.backend.local_rows(param) is ...]
+        whole = [param for param in self.places if not sharding.is_sharded(param)]
         whole = [param for param in whole if param.data.numel()]  # a lazy layer's is empty
         extents = {param: self._extent(param) for param in whole}
         self.starts, self.blocks, end = [], [], (-1, -1)

@@ -11,10 +11,11 @@ import copy
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from minigrad.freezable import sharding
 from minigrad.freezable.caching_mask import CachingMask
 from minigrad.freezable.nesting import Key, Nest, State
 from minigrad.freezing.masks import row_shape
@@ -52,7 +53,7 @@ class Partition:
         # Every process steps every cohort, if only as an empty tensor, so all keep equal scalars.
         self.labels: list[int] = np.unique(mask.counts[~mask.frozen]).tolist()
         self.without_last, self.last_label = without_last, self.labels[-1]
-        rows, left_out = backend.local_rows(param), mask.frozen
+        rows, left_out = sharding.local_rows(param), mask.frozen
         if without_last:
             left_out = left_out | (mask.counts == self.labels.pop())
         live = np.flatnonzero(~left_out[rows])
@@ -132,7 +133,7 @@ class Proxies:
         self.backend, self.nest, self.param, self.partition = backend, nest, param, partition
         self.cohorts, self.scalar_keys = cohorts, scalar_keys
         self.is_sparse = (grad := param.grad) is not None and grad.is_sparse
-        self.weights = Parts(partition, backend.local(param), shares_memory)
+        self.weights = Parts(partition, sharding.local(param), shares_memory)
         self.tensors = [like(param, self._lend(part)) for part in self.weights.each]
         self.moved_grads: Parts | None = None  # taken out of a parameter that is stepped as well
         if grad is not None:
@@ -150,7 +151,7 @@ class Proxies:
             self.nest.write(tensor, cohort.scalars | pieces)
         self.rebound = None
         if self.moved_grads is not None and (grad := self.param.grad) is not None:
-            local = self.backend.local(grad)  # a norm of all gradients must count each only once
+            local = sharding.local(grad)  # a norm of all gradients must count each only once
             self.partition.scatter(local, self.partition.gather(local).zero_())
 
     def write_back(self) -> None:
@@ -161,12 +162,12 @@ class Proxies:
             self.rebound = [(place, new.detach().clone()) for place, new in changes]
         for place, new in self.rebound:
             place.copy_(new)
-        self.weights.write_back(self.backend.local(self.param))
+        self.weights.write_back(sharding.local(self.param))
         if self.moved_grads is not None and (grad := self.param.grad) is not None:
-            self.moved_grads.write_back(self.backend.local(grad))
+            self.moved_grads.write_back(sharding.local(grad))
         state = self.nest.read(self.param)
         for key, parts in self.pieces.items():
-            parts.write_back(self.backend.local(state[key]))  # type: ignore[arg-type]
+            parts.write_back(sharding.local(state[key]))
         for tensor in self.tensors:
             self.nest.drop(tensor)
 
@@ -182,7 +183,7 @@ class Proxies:
             if key not in self.pieces:
                 whole = self.nest.read(self.param).get(key)
                 if not is_piece(self.backend, whole, self.param):
-                    whole = self.backend.zeros_like(self.param, piece)
+                    whole = zeros_like(self.param, piece)
                     self.nest.write(self.param, {key: whole})
                 self.pieces[key] = self._state_parts(key, whole)
             pieces.add(key)
@@ -199,12 +200,12 @@ class Proxies:
         dense = _dense(whole)
         if dense is not whole:
             self.nest.write(self.param, {key: dense})
-        return Parts(self.partition, self.backend.local(dense))
+        return Parts(self.partition, sharding.local(dense))
 
     def _gradient_parts(self, grad: Tensor) -> list[Tensor]:
         if grad.is_sparse:
-            return self.backend.sparse_parts(self.partition, grad)
-        parts = Parts(self.partition, self.backend.local(grad))
+            return _sparse_parts(self.partition, grad)
+        parts = Parts(self.partition, sharding.local(grad))
         self.moved_grads = parts if self.partition.without_last else None
         return parts.each
 
@@ -228,7 +229,7 @@ class Swap:
             self.in_addition = each.partition.without_last
         if not replacements:
             return
-        sharded = any(self.backend.local_rows(each.param) is not ... for each in proxies)
+        sharded = any(sharding.is_sharded(each.param) for each in proxies)
         extra: dict[int, list[Group]] = {}
         lists = {id(groups := member.param_groups): groups for member in self.nest.members}
         for groups in lists.values():
@@ -263,7 +264,7 @@ class Swap:
         kind: Callable[[Tensor], object] | None = None
         if sharded or (group.get("fused") and group.get("momentum")):
             # foreach takes DTensors or plain ones; fused SGD a first step for all or for none.
-            kind = lambda x: (self.backend.local_rows(x) is ..., not self.nest.read(x))  # noqa: E731
+            kind = lambda x: (sharding.is_sharded(x), not self.nest.read(x))  # noqa: E731
         first, *others = _split(new, kind) if kind and new["params"] else [new]
         self.groups.append((group, old))
         group.update(first)
@@ -276,9 +277,27 @@ def like(param: Tensor, tensor: Tensor) -> Tensor:
     return tensor.requires_grad_(param.requires_grad)
 
 
+def zeros_like(param: Tensor, example: Tensor) -> Tensor:
+    """A piece of state for `param`, with the dtype of `example`."""
+    return param.detach().to(example.dtype, copy=True).zero_()
+
+
 def is_piece(backend: Backend, value: object, param: Tensor) -> bool:
     """Whether some state has a value for each element of `param`."""
     return isinstance(value, backend.tensor_type) and value.shape == param.shape
+
+
+def _sparse_parts(partition: Partition, grad: Any) -> list[Tensor]:
+    """Each live cohort's part of a sparse gradient. Only torch has those."""
+    grad = grad.coalesce()
+    if partition.by_rows:
+        return [grad.index_select(0, partition.index[span]) for span in partition.spans]
+    # A listed zero is not the same as an element left out, which SparseAdam does not update.
+    dense = grad.to_dense()
+    listed = dense.new_zeros(dense.shape, dtype=bool)
+    listed[tuple(grad.indices())] = True
+    pairs: Any = zip(Parts(partition, dense).each, Parts(partition, listed).each)
+    return [part.sparse_mask(mask.to_sparse()) for part, mask in pairs]
 
 
 def _dense(tensor: object) -> Tensor:

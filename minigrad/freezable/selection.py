@@ -16,6 +16,7 @@ from numpy.typing import DTypeLike
 
 from minigrad.base.errors import warn
 from minigrad.base.size import Shape
+from minigrad.freezable import sharding
 from minigrad.freezing.masks import first_of_rows, row_shape, same_along_rows
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ def _on_host(backend: Backend, index: Index, shape: Shape = ()) -> Index:
     if isinstance(index, backend.tensor_type):
         if index.is_floating_point():
             raise _not_an_index(str(index.dtype).removeprefix("torch."))
-        array = backend.whole(index).numpy(force=True)
+        array = sharding.whole(index).numpy(force=True)
     elif isinstance(index, np.ndarray) or (isinstance(index, list) and _holds_numbers(index)):
         array = np.array(index, order="C")
     else:

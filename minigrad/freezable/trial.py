@@ -14,11 +14,12 @@ import random
 import warnings
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable
+from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from minigrad.freezable import doubts
+from minigrad.freezable import doubts, sharding
 from minigrad.freezable.guard import ending_with
 from minigrad.freezable.guarded_methods import GuardedAttribute
 from minigrad.freezable.nesting import Key, Muting, Nest, State
@@ -49,7 +50,7 @@ class Verdict(NamedTuple):
     makes_state: bool = True  # in `step`, for a parameter that has none
     scalar_keys: frozenset[Key] = frozenset()  # not per element, even if its shape suggests that
     example: tuple[tuple[Key, object], ...] = ()  # the state of a tiny parameter
-    form: Callable[[Tensor], Tensor] = lambda grad: grad  # makes a gradient that it accepts
+    sparse: bool = False  # it only accepts sparse gradients
 
 
 def verdict(freezer: CohortFreezer, param: Tensor) -> Verdict:
@@ -90,23 +91,21 @@ def _judge(freezer: CohortFreezer, param: Tensor) -> Verdict:
     dtype = np.float64 if param.device.type == "cpu" else np.float32
     values = np.random.default_rng(0).normal(size=(1 + len(_STEPS), *shape)).astype(dtype)
     start, *targets = backend.from_numpy(values).to(param.device)
-    for makes_state in (True, False):
-        for form in backend.gradient_forms():
-            hoped = Verdict(True, makes_state, form=form)
-            try:
-                plain = _Copy(freezer, param, [start], hoped)
-                for target in targets[:2]:
-                    plain.step(1.0, [target])
-            except Exception:  # it wants the state from its constructor, or sparse gradients
-                continue
-            state = plain.state()
-            keys = frozenset(key for key in state if not is_piece(backend, state[key], start))
-            hoped = hoped._replace(scalar_keys=keys, example=tuple(state.items()))
-            passes = freezer.is_known or (
-                not plain.is_doubtful()
-                and _follows_definition(freezer, param, hoped, start, targets)
-            )
-            return hoped._replace(element_wise=passes)
+    for makes_state, sparse in product((True, False), (False, True)):
+        hoped = Verdict(True, makes_state, sparse=sparse)
+        try:
+            plain = _Copy(freezer, param, [start], hoped)
+            for target in targets[:2]:
+                plain.step(1.0, [target])
+        except Exception:  # it wants the state from its constructor, or sparse gradients
+            continue
+        state = plain.state()
+        keys = frozenset(key for key in state if not is_piece(backend, state[key], start))
+        hoped = hoped._replace(scalar_keys=keys, example=tuple(state.items()))
+        passes = freezer.is_known or (
+            not plain.is_doubtful() and _follows_definition(freezer, param, hoped, start, targets)
+        )
+        return hoped._replace(element_wise=passes)
     return Verdict(False)
 
 
@@ -160,7 +159,7 @@ def _orthogonal_target(weight: Tensor) -> Tensor:
 def _judge_at_full_size(freezer: CohortFreezer, param: Tensor, found: Verdict) -> Verdict:
     """Some rules only factor or quantize the state of a parameter that is large enough."""
     try:
-        start = freezer.backend.local(param)
+        start = sharding.local(param)
         large = _Copy(freezer, param, [start], found)
         large.step(1.0, [start - 1])
     except Exception:
@@ -174,7 +173,7 @@ class _Copy:
     def __init__(
         self, real: CohortFreezer, param: Tensor, values: list[Tensor], hoped: Verdict
     ) -> None:
-        self.backend, self.form, self.scalar_keys = real.backend, hoped.form, hoped.scalar_keys
+        self.backend, self.hoped = real.backend, hoped
         self.params = [like(param, value.clone()).requires_grad_() for value in values]
         self.listed = list(self.params)  # the "params" of its group
         nest = real.nest()
@@ -202,7 +201,8 @@ class _Copy:
                 param.grad = None
                 if target is not None:
                     error = param.detach() - target
-                    param.grad = self.form(size * error)
+                    grad: Any = size * error
+                    param.grad = grad.to_sparse() if self.hoped.sparse else grad
                     loss = loss + size / 2 * error.square().sum()
             return loss
 
@@ -229,7 +229,7 @@ class _Copy:
     def scalars_of(self, position: int) -> object:
         """If they depend on the gradients, they sum up a tensor, and will couple its elements."""
         state = self.freezer.nest().read(self.params[position])
-        return doubts.comparable({key: state[key] for key in state.keys() & self.scalar_keys})
+        return doubts.comparable({key: state[key] for key in state.keys() & self.hoped.scalar_keys})
 
     def counters(self) -> dict[tuple[int, str], int]:
         """The whole numbers that it keeps for all parameters together."""

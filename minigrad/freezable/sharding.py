@@ -2,31 +2,38 @@
 
 Every process keeps the mask of the whole parameter, and applies its own rows of it. So a step
 needs no communication, and any one process can save the masks for any number of others.
+A tensor that is not sharded, such as any of minigrad's, is its own local part.
 """
 
-from types import EllipsisType
+from __future__ import annotations
 
-import torch
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from minigrad.freezable.backend import Tensor
 
 # Of ShardedTensor, FSDP1's two forms, and DeepSpeed's ZeRO-3.
 _OTHER_MARKS = "local_shards", "_is_flat_param", "_fsdp_flattened", "ds_tensor"
 
 
-def is_sharded(tensor: torch.Tensor) -> bool:
+def is_sharded(tensor: Any) -> bool:
     """Whether it is a DTensor. A build of torch without `distributed` lacks that class."""
     return hasattr(tensor, "placements")
 
 
-def local(tensor: torch.Tensor) -> torch.Tensor:
+def local(tensor: Any) -> Tensor:
+    """The part of `tensor` that this process holds. Autograd does not see writes to it."""
     return (tensor._local_tensor if is_sharded(tensor) else tensor).data
 
 
-def whole(tensor: torch.Tensor) -> torch.Tensor:
+def whole(tensor: Any) -> Tensor:
+    """`tensor`, with every process's part."""
     return tensor.full_tensor() if is_sharded(tensor) else tensor
 
 
-def local_rows(tensor: torch.Tensor) -> slice | EllipsisType:
-    """The rows that this process holds. The last processes may have fewer, or none."""
+def local_rows(tensor: Any) -> slice | EllipsisType:
+    """The rows that this process holds, or `...` for all. The last processes may have none."""
     if not is_sharded(tensor):
         return ...
     mesh = tensor.device_mesh
@@ -35,7 +42,8 @@ def local_rows(tensor: torch.Tensor) -> slice | EllipsisType:
     return slice(start, start + size)
 
 
-def refuse_unsupported(param: torch.Tensor) -> None:
+def refuse_unsupported(param: Any) -> None:
+    """Raise if `param` is sharded in a way that a mask cannot follow."""
     if any(hasattr(param, mark) for mark in _OTHER_MARKS) or (
         is_sharded(param) and not _is_split_by_rows(param)
     ):
@@ -46,7 +54,7 @@ def refuse_unsupported(param: torch.Tensor) -> None:
         )
 
 
-def _is_split_by_rows(param: torch.Tensor) -> bool:
+def _is_split_by_rows(param: Any) -> bool:
     *outer, last = param.placements  # hybrid sharding replicates over the outer dimension
     is_rows = type(last).__name__ == "Shard" and last.dim == 0
     return is_rows and all(placement.is_replicate() for placement in outer)
