@@ -64,10 +64,8 @@ class TorchBackend(Backend):
     on_save = staticmethod(distributed_checkpoint.on_save)
     on_load = staticmethod(distributed_checkpoint.on_load)
 
-    def new_state(self, param: torch.Tensor, start: float) -> torch.Tensor:
-        if torch.is_tensor(_array_of(param)):
-            return torch.full_like(param, start_for(param, start))
-        return super().new_state(param, start)
+    def new_state(self, param: torch.Tensor, start: float, dtype: object = None) -> torch.Tensor:
+        return torch.full_like(param, start_for(param, start), dtype=dtype)
 
     def to_device(self, array: np.ndarray, param: torch.Tensor) -> torch.Tensor:
         # CUDA has read the array by the time this returns. An Apple GPU may read it later, when it

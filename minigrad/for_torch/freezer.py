@@ -126,8 +126,7 @@ class TorchFreezer(BuiltinFreezer):
 
     def drop_if_unneeded(self, param: torch.Tensor, mask: Mask) -> None:
         super().drop_if_unneeded(param, mask)
-        groups, state = self.optimizer.param_groups, self.optimizer.state.get(param, {})
-        group = groups[self.index.group_number(groups, param) or 0]
+        group, state = self.index.group_of(param), self.state.get(param, {})
         if "step" in state and param in self.masks:
             self.set_step(param, self.steps_taken(param))  # moves it to the CPU, for reading
         elif "step" in state and group.get("fused"):

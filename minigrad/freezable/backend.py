@@ -44,10 +44,10 @@ class Backend:
     global_step_hooks: tuple[dict[int, Step], ...]
     element_wise_classes: frozenset[type] = frozenset()  # known to be, without a trial
 
-    def new_state(self, param: Tensor, start: float) -> Tensor:
-        """A piece of state, laid out in memory like `param`."""
+    def new_state(self, param: Tensor, start: float, dtype: Any = None) -> Tensor:
+        """A piece of state, laid out in memory like `param`, and by default of its dtype."""
         weight = param.numpy(force=True)
-        return self.from_numpy(masks.filled_like(weight, start, weight.dtype))
+        return self.from_numpy(masks.filled_like(weight, start, (dtype or param.dtype).numpy))
 
     # Only torch has devices, a compiler and distributed checkpoints.
 

@@ -33,20 +33,16 @@ class BaseFreezer(ABC):
         self._optimizer = weakref.ref(optimizer)  # no cycle: its state is large
         self.backend = backend
         self.masks: dict[Tensor, CachingMask] = {}
-        self.index = ParameterIndex(backend)
+        self.index = ParameterIndex(self._optimizer, backend)
         self.gradient_hooks = GradientHooks(self)
         self.guard: Guard | None = None  # while a method that we do not know is running
         self.outer = weakref.WeakValueDictionary[int, Any]()  # by id: those that step this one
-        self.guarded = weakref.WeakValueDictionary[int, Any]()  # the others that have our guard
+        self.guarded = weakref.WeakValueDictionary[int, Any]()  # others that need no new guard
         self.had_masks: bool | None = None  # at the last step
 
     @property
     def optimizer(self) -> Optimizer:
         return self._optimizer()  # type: ignore[return-value]  # it owns us
-
-    @abstractmethod
-    def mask_of(self, param: Tensor) -> CachingMask | None:
-        """The parameter's mask, brought up to date, or None if it needs none."""
 
     @abstractmethod
     def new_mask(self, param: Tensor) -> CachingMask:
@@ -57,26 +53,26 @@ class BaseFreezer(ABC):
         """Freeze or thaw the `chosen` rows or elements; or raise, and change nothing."""
 
     @abstractmethod
-    def drop_if_unneeded(self, param: Tensor, mask: CachingMask) -> None:
-        """Tidy up after a change to the mask, and drop it if it is no longer needed."""
-
-    @abstractmethod
-    def promise(self, param: Tensor) -> Promise:
-        """What `freeze_promise` says."""
+    def is_exact(self, param: Tensor) -> bool:
+        """Whether the optimizer's own step follows the definition of freezing."""
 
     @abstractmethod
     def blank_state(self, param: Tensor) -> dict[str, object]:
         """State with all its keys, for a checkpoint that needs some before any step."""
 
+    @abstractmethod
     def step_counts(self, param: Tensor) -> np.ndarray:
         """For each row or element, as in a mask."""
-        return (self.mask_of(param) or self.new_mask(param)).step_counts()
 
     def frozen(self, param: Tensor) -> np.ndarray:
         """For each row or element, as in a mask."""
         mask = self.masks.get(param) or CachingMask(param.shape, 0)
         mask.check_shape(param.shape)
         return mask.frozen
+
+    def promise(self, param: Tensor) -> Promise:
+        has_other_writers = self.outer or param in self.index.shared
+        return "exact" if self.is_exact(param) and not has_other_writers else "values"
 
     def new_guard(self) -> Guard:
         return Guard(self)
@@ -101,7 +97,7 @@ class BaseFreezer(ABC):
 
     def sharing_memory(self) -> set[Tensor]:
         """The parameters that overlap another one, as after `head.weight.data = table.data`."""
-        if self.index.have_moved(self.optimizer.param_groups):
+        if self.index.have_moved(self.parameters()):
             self.masked_by_group()  # it warns if one was replaced
         return self.index.shared
 
@@ -130,7 +126,7 @@ class BaseFreezer(ABC):
     ) -> None:
         """Freeze or thaw `target[where]`."""
         with self.backend.no_grad():
-            if (param := self.find(target)) is None:
+            if (param := self.index.find(target)) is None:
                 return
             sharding.refuse_unsupported(param)
             chosen = selection.choose(self.backend, param, target, where)
@@ -144,7 +140,7 @@ class BaseFreezer(ABC):
 
     def read(self, target: Tensor, counts: bool) -> Tensor:
         """`step_counts` or `frozen`, for each element of a parameter or a view of one."""
-        if (param := self.find(target)) is None:
+        if (param := self.index.find(target)) is None:
             param = target
         values = self.step_counts(param) if counts else self.frozen(param)
         values = selection.to_view(self.backend, values, param, target)
@@ -152,10 +148,9 @@ class BaseFreezer(ABC):
 
     def masked_by_group(self) -> list[list[Tensor]]:
         """The parameters that have a mask, in a list for each group."""
-        groups = self.optimizer.param_groups
-        found: list[list[Tensor]] = [[] for _ in groups]
+        found: list[list[Tensor]] = [[] for _ in self.optimizer.param_groups]
         for param in self.masks:
-            if (number := self.index.group_number(groups, param)) is not None:
+            if (number := self.index.group_number(param)) is not None:
                 found[number].append(param)
             else:
                 warn(
@@ -163,9 +158,6 @@ class BaseFreezer(ABC):
                     "whatever replaced it is not frozen. Freeze after sharding, not before."
                 )
         return found
-
-    def find(self, target: Tensor) -> Tensor | None:
-        return self.index.find(self.optimizer.param_groups, target)
 
     def parameters(self) -> list[Tensor]:
         return [param for group in self.optimizer.param_groups for param in group["params"]]

@@ -6,9 +6,11 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
+import numpy as np
+
 from minigrad.base.errors import warn
 from minigrad.freezable.backend import Backend, Group, Step
-from minigrad.freezable.base import BaseFreezer, Promise
+from minigrad.freezable.base import BaseFreezer
 from minigrad.freezable.caching_mask import CachingMask
 from minigrad.freezable.guard import Guard, Snapshot, ending_with, run_step
 from minigrad.freezable.guarded_methods import guarded, unknown_methods
@@ -56,11 +58,14 @@ class BuiltinFreezer(Freezer, BaseFreezer):
     def update(self, groups: list[Group]) -> None:
         super().step(groups)
 
-    def promise(self, param: Tensor) -> Promise:
-        has_own_step = getattr(self.optimizer, "_has_own_step", False)
-        return "values" if has_own_step or self.outer or param in self.index.shared else "exact"
+    def is_exact(self, param: Tensor) -> bool:
+        return not getattr(self.optimizer, "_has_own_step", False)
+
+    def step_counts(self, param: Tensor) -> np.ndarray:
+        return (self.mask_of(param) or self.new_mask(param)).step_counts()
 
     def mask_of(self, param: Tensor) -> CachingMask | None:
+        """The parameter's mask, brought up to date, or None if it needs none."""
         mask = self.masks.get(param)
         if mask is not None:
             mask.check_shape(param.shape)
@@ -80,8 +85,7 @@ class BuiltinFreezer(Freezer, BaseFreezer):
         return steps_before
 
     def blank_state(self, param: Tensor) -> dict[str, object]:
-        groups = self.optimizer.param_groups
-        rule = self.rule_type.from_group(groups[self.index.group_number(groups, param) or 0])
+        rule = self.rule_type.from_group(self.index.group_of(param))
         state = {"step": self.backend.new_step(0.0)} if self.keeps_step else {}
         used = [slot for slot in rule.slots() if slot.used]
         return {**state, **{key: self.backend.new_state(param, start) for key, _, start in used}}

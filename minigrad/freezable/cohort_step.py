@@ -25,47 +25,27 @@ if TYPE_CHECKING:
 
 
 class MethodGuard(Guard):
-    """For any method but `step`. It also protects what is frozen in the optimizers inside."""
+    """For any method but `step`. If it writes to a parameter, the promise becomes "values"."""
 
     freezer: CohortFreezer
-
-    def __init__(self, freezer: CohortFreezer) -> None:
-        super().__init__(freezer)
-        self.nest = freezer.nest()
-        self.inner: list[Guard] = []
 
     def enter(self) -> None:
         for param in self.freezer.masks:
             self.freezer.mask_of(param)
-        self.guard_inner_optimizers()
         super().enter()
-
-    def guard_inner_optimizers(self) -> None:
-        members = self.nest.members[1:]
-        self.inner = [Guard(vars(each)["_freezer"]) for each in members if "_freezer" in vars(each)]
-        if any(guard.freezer.masks.keys() & self.freezer.masks.keys() for guard in self.inner):
-            raise RuntimeError(
-                "One parameter has a mask both in this optimizer and in the one inside it. "
-                "Make all its freeze calls on the outer one."
-            )
-        for guard in self.inner:
-            guard.enter()
 
     def leave(self) -> None:
         snapshot, freezer = self.snapshot, self.freezer
         exact = [param for param in freezer.masks if freezer.verdict(param).element_wise]
         written = [param for param in exact if snapshot and snapshot.has_changed(param)]
-        self.restore()
+        super().leave()
         for param in written:
             freezer.give_up_exact(param, "it also writes outside its step")
 
-    def restore(self) -> None:
-        super().leave()
-        for guard in self.inner:
-            guard.leave()
 
+class StepGuard(Guard):
+    freezer: CohortFreezer
 
-class StepGuard(MethodGuard):
     def __init__(self, freezer: CohortFreezer) -> None:
         super().__init__(freezer)
         self.muting, self.swap = Muting(freezer.backend), Swap(freezer.backend, self.nest)
@@ -76,7 +56,7 @@ class StepGuard(MethodGuard):
 
     def enter(self) -> None:
         freezer, backend, is_known = self.freezer, self.freezer.backend, self.freezer.is_known
-        self.guard_inner_optimizers()
+        self.protect_inner()
         freezer.review_promises()
         proxies, left_out, leading = [], [], {}
         for param in chain(*freezer.masked_by_group()):
@@ -111,7 +91,7 @@ class StepGuard(MethodGuard):
     def leave(self) -> None:
         freezer = self.freezer
         self._collect()
-        self.restore()
+        super().leave()
         self.swap.undo()
         self.muting.stop()
         freezer.backend.increment_version(

@@ -15,8 +15,8 @@ import numpy as np
 
 from minigrad.base.errors import warn
 from minigrad.freezable import doubts, sharding, trial
-from minigrad.freezable.base import BaseFreezer, Promise
-from minigrad.freezable.caching_mask import CachingMask, CohortMask
+from minigrad.freezable.base import BaseFreezer
+from minigrad.freezable.caching_mask import CohortMask
 from minigrad.freezable.cohort_step import MethodGuard, StepGuard
 from minigrad.freezable.guard import WEIGHT, run_step
 from minigrad.freezable.nesting import Key, Nest, State
@@ -61,11 +61,10 @@ class CohortFreezer(BaseFreezer):
             self.verdicts[param] = self.assumed or trial.verdict(self, param)
         return self.verdicts[param]
 
-    def promise(self, param: Tensor) -> Promise:
+    def is_exact(self, param: Tensor) -> bool:
         if param not in self.masks:
             self.verdicts.pop(param, None)
-        is_exact = self.verdict(param).element_wise and param not in self.index.shared
-        return "exact" if is_exact else "values"
+        return self.verdict(param).element_wise
 
     def doubts_about(self, params: list[Tensor]) -> dict[Tensor, str]:
         """The reasons against "exact" that may turn up at any step, for those that have one now."""
@@ -74,13 +73,10 @@ class CohortFreezer(BaseFreezer):
             return dict.fromkeys(params, reason)
         shared = self.sharing_memory()
         for param in params:
-            state = nest.read(param)
             if param in shared:
                 found[param] = "the parameter shares its memory with another one"
-            elif doubts.cannot_split(backend, state, param):
-                found[param] = "its state cannot be split by element"
-            elif not self.is_known and doubts.is_packed(backend, state):
-                found[param] = "its state is quantized or sparse"
+            elif reason := doubts.about_state(backend, nest.read(param), param, self.is_known):
+                found[param] = reason
         return found
 
     def review_promises(self) -> None:
@@ -111,6 +107,7 @@ class CohortFreezer(BaseFreezer):
         return CohortMask(param.shape, FRESH + 1)
 
     def mask_of(self, param: Tensor) -> CohortMask | None:
+        """The parameter's mask, brought up to date, or None if it needs none."""
         mask = self.masks.get(param)
         if mask is not None:
             mask.check_shape(param.shape)
@@ -122,7 +119,7 @@ class CohortFreezer(BaseFreezer):
         mask = self.mask_of(param)
         if mask is None or not self.verdict(param).element_wise:
             taken = steps_of(Cohort(self.nest().read(param)))
-            return np.full((mask or CachingMask(param.shape, 0)).counts.shape, taken, np.int32)
+            return np.full(self.frozen(param).shape, taken, np.int32)
         counts = np.array([*map(steps_of, self.cohorts[param])], np.int32)
         return np.asarray(counts[mask.cohort_numbers])
 
@@ -162,7 +159,7 @@ class CohortFreezer(BaseFreezer):
                 piece.masked_fill_(where, 0)
         self.cohorts[param][FRESH] = self.as_cohort(param, fresh)
 
-    def drop_if_unneeded(self, param: Tensor, mask: CohortMask) -> None:  # type: ignore[override]
+    def drop_if_unneeded(self, param: Tensor, mask: CohortMask) -> None:
         """Split the cohorts that are now partly frozen, and merge those whose scalars agree."""
         element_wise, old = self.verdict(param).element_wise, self.cohorts[param]
         pairs = 2 * mask.cohort_numbers + mask.frozen

@@ -41,9 +41,14 @@ def about_optimizer(backend: Backend, nest: Nest) -> str | None:
     return None
 
 
-def cannot_split(backend: Backend, state: State, param: Tensor) -> bool:
-    """Whether some state belongs neither to single elements nor to all: factors, or a history."""
-    return not all(is_piece(backend, x, param) or is_scalar(backend, x) for x in state.values())
+def about_state(backend: Backend, state: State, param: Tensor, is_known: bool) -> str | None:
+    """A reason in the state of one parameter."""
+    # Factors, or a history, belong neither to single elements nor to all of them.
+    if not all(is_piece(backend, x, param) or is_scalar(backend, x) for x in state.values()):
+        return "its state cannot be split by element"
+    if not is_known and is_packed(backend, state):
+        return "its state is quantized or sparse"
+    return None
 
 
 def is_packed(backend: Backend, state: State) -> bool:

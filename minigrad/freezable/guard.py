@@ -56,12 +56,29 @@ class Guard:
 
     def __init__(self, freezer: BaseFreezer) -> None:
         self.freezer = freezer
+        self.nest = freezer.nest()
+        self.inner: list[Guard] = []  # for the optimizers inside this one
         self.snapshot: Snapshot | None = None
         self.zeroing: Handle | None = None
         self.hidden: list[tuple[Tensor, Tensor | None]] = []  # each parameter with its gradient
 
     def enter(self) -> None:
+        self.protect_inner()
         self.protect(list(self.freezer.masks))
+
+    def protect_inner(self) -> None:
+        """An optimizer inside this one may have masks of its own."""
+        outer, *members = self.nest.members
+        self.inner = [Guard(vars(each)["_freezer"]) for each in members if "_freezer" in vars(each)]
+        if any(guard.freezer.masks.keys() & self.freezer.masks.keys() for guard in self.inner):
+            raise RuntimeError(
+                "One parameter has a mask both in this optimizer and in the one inside it. "
+                "Make all its freeze calls on the outer one."
+            )
+        for guard in self.inner:
+            guard.freezer.outer[id(outer)] = guard.freezer.guarded[id(outer)] = outer
+            guard.hides_gradients = self.hides_gradients
+            guard.protect(list(guard.freezer.masks))
 
     def protect(self, params: list[Tensor], keep_gradients: Iterable[Tensor] = ()) -> None:
         if not params:
@@ -85,6 +102,8 @@ class Guard:
         for param, grad in self.hidden:
             param.grad = grad
         self.snapshot, self.zeroing, self.hidden = None, None, []
+        for guard in self.inner:
+            guard.leave()
 
 
 def ending_with(cleanup: Callable[[], None], work: Callable[[], T]) -> T:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from minigrad.freezable import sharding
 from minigrad.freezable.selection import contains, reach
@@ -19,29 +20,29 @@ class ParameterIndex:
     is rebuilt when it has none.
     """
 
-    def __init__(self, backend: Backend) -> None:
-        self.backend = backend
+    def __init__(self, optimizer: Callable[[], Any], backend: Backend) -> None:
+        self.optimizer, self.backend = optimizer, backend  # the first is a weak reference
         self.places: dict[Tensor, tuple[int, int]] = {}  # the number of its group, and its own
         self.starts: list[tuple[int, int]] = []  # where each block of memory begins, in order
         self.blocks: list[list[Tensor]] = []  # the parameters in it: one, unless they overlap
         self.pointers: list[int] = []  # where they were when `have_moved` last looked
         self.shared: set[Tensor] = set()  # those that overlapped another then
 
-    def find(self, groups: list[Group], target: Tensor) -> Tensor | None:
+    def find(self, target: Tensor) -> Tensor | None:
         """The parameter that `target` is, or is a view of. An empty view has none."""
         if not isinstance(target, self.backend.tensor_type):
             raise TypeError(
                 f"Expected a parameter or a view of one, but got {type(target).__name__}. "
                 "For a whole module, make one call for each of its parameters()."
             )
-        if self._is_listed(groups, target):
+        if self._is_listed(target):
             return target
         if target.numel() == 0:
             return None
-        owners = self._owners(groups, target)
+        owners = self._owners(target)
         if not owners or (target.is_leaf and target.requires_grad and target._base is None):
-            self._rebuild(groups)
-            owners = [target] if target in self.places else self._owners(groups, target)
+            self._rebuild()
+            owners = [target] if target in self.places else self._owners(target)
         if len(owners) > 1:
             owners = [owner for owner in owners if owner is target._base]
             if not owners:
@@ -61,40 +62,43 @@ class ParameterIndex:
             )
         return owners[0]
 
-    def group_number(self, groups: list[Group], param: Tensor) -> int | None:
-        if not self._is_listed(groups, param):
-            self._rebuild(groups)
+    def group_number(self, param: Tensor) -> int | None:
+        if not self._is_listed(param):
+            self._rebuild()
         return self.places[param][0] if param in self.places else None
 
-    def have_moved(self, groups: list[Group]) -> bool:
+    def group_of(self, param: Tensor) -> Group:
+        return self.optimizer().param_groups[self.group_number(param) or 0]
+
+    def have_moved(self, params: list[Tensor]) -> bool:
         """Whether any parameter has new memory since the last call. Then `shared` is updated."""
-        pointers = self.backend.pointers([param for group in groups for param in group["params"]])
+        pointers = self.backend.pointers(params)
         if pointers == self.pointers:
             return False
-        self._rebuild(groups)
+        self._rebuild()
         self.shared = {param for block in self.blocks if len(block) > 1 for param in block}
         self.pointers = pointers
         return True
 
-    def _is_listed(self, groups: list[Group], param: Tensor) -> bool:
+    def _is_listed(self, param: Tensor) -> bool:
         try:
             group, position = self.places[param]
-            return groups[group]["params"][position] is param
+            return self.optimizer().param_groups[group]["params"][position] is param
         except LookupError:
             return False
 
-    def _owners(self, groups: list[Group], view: Tensor) -> list[Tensor]:
+    def _owners(self, view: Tensor) -> list[Tensor]:
         if sharding.is_sharded(view):
             return []
         block = bisect_right(self.starts, self.backend.address(view)) - 1
         near = self.blocks[block] if block >= 0 else []
-        listed = [param for param in near if self._is_listed(groups, param)]
+        listed = [param for param in near if self._is_listed(param)]
         return [param for param in listed if contains(self.backend, param, view)]
 
-    def _rebuild(self, groups: list[Group]) -> None:
+    def _rebuild(self) -> None:
         self.places = {
             param: (number, position)
-            for number, group in enumerate(groups)
+            for number, group in enumerate(self.optimizer().param_groups)
             for position, param in enumerate(group["params"])
         }
         whole = [param for param in self.places if not sharding.is_sharded(param)]

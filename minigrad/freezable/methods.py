@@ -76,7 +76,7 @@ class Freezable(Generic[Tensor]):
         """
         freezer = self._freezer
         freezer.sharing_memory()  # parameters may have been tied since the last step
-        params = freezer.parameters() if target is None else [freezer.find(target)]
+        params = freezer.parameters() if target is None else [freezer.index.find(target)]
         promises = (freezer.promise(param) for param in params if param is not None)
         return "values" if "values" in promises else "exact"
 

@@ -183,7 +183,7 @@ class Proxies:
             if key not in self.pieces:
                 whole = self.nest.read(self.param).get(key)
                 if not is_piece(self.backend, whole, self.param):
-                    whole = zeros_like(self.param, piece)
+                    whole = self.backend.new_state(self.param, 0, piece.dtype)
                     self.nest.write(self.param, {key: whole})
                 self.pieces[key] = self._state_parts(key, whole)
             pieces.add(key)
@@ -275,11 +275,6 @@ def like(param: Tensor, tensor: Tensor) -> Tensor:
     """Make `tensor` pass for `param`: some optimizers read attributes that users set on one."""
     vars(tensor).update({name: x for name, x in vars(param).items() if not hasattr(tensor, name)})
     return tensor.requires_grad_(param.requires_grad)
-
-
-def zeros_like(param: Tensor, example: Tensor) -> Tensor:
-    """A piece of state for `param`, with the dtype of `example`."""
-    return param.detach().to(example.dtype, copy=True).zero_()
 
 
 def is_piece(backend: Backend, value: object, param: Tensor) -> bool:

@@ -61,11 +61,10 @@ def verdict(freezer: CohortFreezer, param: Tensor) -> Verdict:
         or doubts.code_reaches_outside(backend, nest)
     ):
         return Verdict(False)  # and no trial: the copy might write to the real weights
-    groups, state = freezer.optimizer.param_groups, nest.read(param)
-    number = freezer.index.group_number(groups, param) or 0
-    settings = (*state.items(), *vars(param).items(), *groups[number].items())
+    group, state = freezer.index.group_of(param), nest.read(param)
+    settings = (*state.items(), *vars(param).items(), *group.items())
     flags = [(key, value) for key, value in settings if isinstance(value, bool | str)]
-    kind = number, param.dim(), param.device, *flags
+    kind = freezer.index.group_number(param), param.dim(), param.device, *flags
     found = _once(freezer, kind, lambda: _judge(freezer, param))
     if found.element_wise and not freezer.is_known and not state:
         sized_kind = kind, param.shape, param.dtype
@@ -288,8 +287,7 @@ def _copy_members(
 
 def constructed_state(freezer: CohortFreezer, param: Tensor) -> State:
     """The state that a new optimizer of this class would give `param`."""
-    optimizer = freezer.optimizer
-    group = optimizer.param_groups[freezer.index.group_number(optimizer.param_groups, param) or 0]
+    group = freezer.index.group_of(param)
     accepted = inspect.signature(freezer.own_class.__init__).parameters
     options = {key: group[key] for key in group if key in accepted and key != "params"}
     twin = like(param, param.detach().clone())
@@ -297,7 +295,7 @@ def constructed_state(freezer: CohortFreezer, param: Tensor) -> State:
         new = freezer.own_class([twin], **options)
     except Exception as error:
         raise NotImplementedError(
-            f"reset=True needs fresh state, which {type(optimizer).__name__} only makes when it is "
-            "built, and it cannot be built from a parameter group's options alone."
+            f"reset=True needs fresh state, which {freezer.own_class.__name__} only makes when it "
+            "is built, and it cannot be built from a parameter group's options alone."
         ) from error
     return Nest(new, freezer.backend).read(twin)

@@ -265,6 +265,21 @@ def test_a_mask_in_the_base_optimizer_holds_against_the_outer_one(either):
             before = values(weight)
         either.step(optimizer, weight)
     assert (values(weight) == before).all(1).tolist() == [True, True, False, False]
+    assert optimizer.base.freeze_promise() == "values"  # the slow weights know nothing of the mask
+
+
+def test_a_mask_in_the_base_optimizer_holds_against_a_subclass_of_ours(either):
+    class Shrinking(either.optim.SGD):
+        def step(self):
+            self.base.step()
+            weight.data.mul_(0.5)
+
+    (weight,) = weights(either, 1.0)
+    outer = Shrinking([weight])
+    outer.base = either.optim.SGD([weight], lr=0.5)
+    outer.base.freeze(weight[:2])
+    either.step(outer, weight)
+    assert (weight[:, 0].tolist(), outer.base.freeze_promise()) == ([1, 1, 0.25, 0.25], "values")
 
 
 class Outer:
