@@ -50,6 +50,10 @@ class CachingMask(Mask):
         """A mask stays on the host, also where its weight is no NumPy array."""
         super().expand(weight if isinstance(weight, np.ndarray) else np.empty(self.shape, bool))
 
+    def change(self, chosen: np.ndarray, freeze: bool, reset: bool) -> None:
+        self.forget()  # first, so that Ctrl-C cannot leave the old counts in a cache
+        super().change(chosen, freeze, reset)
+
     def compact(self) -> None:
         super().compact()
         self.forget()

@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -62,6 +63,22 @@ pytestmark = pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptio
 def test_ctrl_c_in_our_optimizers(backend, config):
     param = backend.random(3, 2)
     survives_ctrl_c_anywhere(backend, backend.optimizer(config, [param]), param, 1)
+
+
+def test_ctrl_c_in_freeze_loses_no_steps(backend):
+    for number in itertools.count(1):
+        param, twin = backend.random(3, 2), backend.random(3, 2)
+        optimizer, plain = backend.optimizer("adam", [param]), backend.optimizer("adam", [twin])
+        optimizer.freeze(param[0])
+        backend.step(optimizer, param)
+        came = interrupt_at_call(number, partial(optimizer.freeze, param, 1), backend.lib)
+        backend.step(optimizer, param)
+        backend.step(plain, twin)
+        backend.step(plain, twin)
+        np.testing.assert_allclose(values(param)[2], values(twin)[2], 1e-11, err_msg=str(number))
+        if not came:
+            break
+    assert number > 10
 
 
 @pytest.mark.parametrize("name", ["Lion", "Lamb"])
