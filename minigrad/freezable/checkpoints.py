@@ -111,7 +111,9 @@ def install_masks(freezer: BaseFreezer, saved: dict[Tensor, SavedMask]) -> None:
         frozen, counts = (entry[key].numpy(force=True) for key in ("frozen", "step_counts"))
         mask = freezer.masks[param] = freezer.new_mask(param)
         if frozen.shape == mask.shape:
-            mask.expand(freezer.backend.array_of(param))
+            # Only our kernels need the array. torch cannot resize a tensor that NumPy has seen.
+            has_kernel = not isinstance(freezer, CohortFreezer)
+            mask.expand(freezer.backend.array_of(param) if has_kernel else param)
         mask.frozen[...] = frozen.view("uint8") != 0  # a file's True may be any byte
         if isinstance(freezer, CohortFreezer):
             _install_cohorts(freezer, param, entry)

@@ -133,7 +133,7 @@ class CohortFreezer(BaseFreezer):
         if reset:
             self.reset_state(param, chosen)
         if chosen.shape == mask.shape:
-            mask.expand(self.backend.array_of(param))
+            mask.expand(param)
         mask.change(chosen, freeze, reset)
         self.masks[param] = mask
         self.drop_if_unneeded(param, mask)

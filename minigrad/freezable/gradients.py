@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def zero_frozen_grads(freezer: BaseFreezer, params: Iterable[Tensor]) -> None:
-    backend, masks = freezer.backend, freezer.masks
+    masks = freezer.masks
     found = [
         (param, grad, freezer.frozen_on_device(param))
         for param in params
@@ -25,7 +25,7 @@ def zero_frozen_grads(freezer: BaseFreezer, params: Iterable[Tensor]) -> None:
     ]
     for param, grad, _ in found:
         if not grad.is_sparse:
-            check_fits(backend.array_of(param), backend.array_of(grad), "gradient")
+            check_fits(sharding.local(param), sharding.local(grad), "gradient")  # type: ignore[arg-type]
     for param, grad, frozen in found:
         if grad.is_sparse:  # only torch has these
             listed = frozen.expand(param.shape)[tuple(grad._indices())]  # type: ignore[attr-defined]

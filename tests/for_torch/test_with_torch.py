@@ -294,6 +294,18 @@ def test_sparse_gradients_and_complex_parameters(name, kind):
         torch.testing.assert_close(own, torch.where(optimizer.frozen(own), before, param))
 
 
+@pytest.mark.parametrize("build", [torch.optim.Adam, torch.optim.Adafactor])
+def test_under_freezable_a_parameter_can_still_be_offloaded(build):
+    """torch refuses to resize a storage that NumPy has seen."""
+    param = random(3, 3)
+    optimizer = for_torch.freezable(build([param]))
+    optimizer.freeze(param, (0, 1))
+    optimizer.zero_frozen_grads()
+    optimizer.step()
+    optimizer.load_state_dict(optimizer.state_dict())
+    assert param.untyped_storage().resizable() and param.grad.untyped_storage().resizable()
+
+
 def test_without_torch_the_import_says_how_to_get_it():
     code = "import sys; sys.modules['torch'] = None; import minigrad.for_torch"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
