@@ -13,8 +13,9 @@ import re
 import traceback
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextvars import ContextVar
+from itertools import product
 from typing import Any
 
 import torch
@@ -27,7 +28,9 @@ from minigrad.freezable.nesting import unwrapped
 
 Path = tuple[str | int, ...]  # the keys that lead to a value in nested dicts and lists
 
-_MASK_FIELD = re.compile(rf"(^|\.){KEY}(\.\d+)?\.(frozen|step_counts|cohort_numbers|cohorts)(\.|$)")
+_MASK_FIELD = re.compile(
+    rf"(^|\.){KEY}(\.\d+)?\.(frozen|step_counts|cohort_numbers|cohorts)(\..*|$)"
+)
 #: While `set_state_dict` runs: the masks that it was given, by parameter.
 _incoming: ContextVar[dict[Any, SavedMask] | None] = ContextVar("incoming", default=None)
 
@@ -108,11 +111,25 @@ def _set_with_masks(
                         f"Part of {name} is frozen in this checkpoint, but this optimizer cannot "
                         "freeze, so it will train. Call for_torch.freezable() before loading."
                     )
+        if saved and "state" not in saved and isinstance(optimizer, Freezable):
+            _expect_flat_keys(optimizer, {*incoming, *optimizer._freezer.masks}, saved, info)
     before = _incoming.set(incoming)
     try:
         set_state(model, optimizers, saved, info)
     finally:
         _incoming.reset(before)
+
+
+def _expect_flat_keys(optimizer: Any, masked: set[Any], saved: StateDict, info: Any) -> None:
+    """torch unflattens just the keys that a parameter's state has now. A frozen one may differ."""
+    torch.distributed.checkpoint.state_dict._init_optim_state(optimizer)  # it skips one with state
+    for param in masked.intersection(optimizer._freezer.parameters()):
+        prefixes = [f"state.{name}." for name in info.fqn_param_mapping[param]]
+        optimizer.state[param] = {
+            key.removeprefix(prefix).partition(".")[0]: saved[key]
+            for prefix, key in product(prefixes, saved)
+            if key.startswith(prefix)
+        }
 
 
 def _load_with_masks(
@@ -138,36 +155,65 @@ def _load_with_masks(
 
 
 def _make_room(state_dict: StateDict, metadata: Any) -> None:
-    """Replace the masks in `state_dict` by empty ones, in the places and shapes of the file's."""
+    """Replace the masks in `state_dict` by empty ones, in the places and shapes of the file's.
+
+    A parameter has no state if it was wholly frozen from the start. That may be so in only one of
+    the two runs, and then its state follows the file too.
+    """
     from torch.distributed.checkpoint._traverse import set_element
 
     if not state_dict or not isinstance(paths := metadata.planner_data, dict):
         return  # torch then loads every key, or each top-level value whole
     mask_keys = set(filter(_MASK_FIELD.search, paths))
+    state_keys = paths.keys() - mask_keys
     for _, saved in list(_dicts_in(state_dict)):  # do not edit the optimizer's own dicts
         if mask_keys and "param_groups" in saved and isinstance(states := saved.get("state"), dict):
             states.update({key: dict(x) for key, x in states.items() if isinstance(x, dict)})
+    masked_now = _remove_masks(state_dict)
+    stateless_in_file = _unused(set(map(_state_prefix, mask_keys)), state_keys)
+    for path, value in _dicts_in(state_dict):
+        for key in [key for key in value if _dotted(*path, key).startswith(stateless_in_file)]:
+            del value[key]
+
     dicts = dict(_dicts_in(state_dict))
-    for path, value in dicts.items():
-        if "step_counts" in value and _MASK_FIELD.search(".".join(map(str, (*path, "frozen")))):
-            owner, rest = _split_at_masks(path)
-            dicts[owner].pop(rest[0], None)
-    masked = set()
-    for key in sorted(mask_keys):
-        owner, rest = _split_at_masks(paths[key])
-        if owner[-2:-1] == ("state",):  # the fresh optimizer may have no state at all
-            owner, rest = owner[:-2], owner[-2:] + rest
+    owners = {}  # for each key that needs room, the path of the dict to add it to
+    for key in mask_keys:
+        owner, _ = _split_at_masks(paths[key])
+        owners[key] = owner[:-2] if owner[-2:-1] == ("state",) else owner  # it may have no state
+    present = [_dotted(*path, key) for path, value in dicts.items() for key in value]
+    for prefix in _unused(masked_now, present):
+        owners |= {key: masked_now[prefix] for key in state_keys if key.startswith(prefix)}
+    for key, owner in sorted(owners.items()):
         if owner in dicts:
             stored, room = metadata.state_dict_metadata[key], None
             if hasattr(stored, "size"):
                 room = torch.empty(stored.size, dtype=stored.properties.dtype, device="cpu")
-            set_element(dicts[owner], rest, room)
-            masked.add((*owner, "state", rest[1]))
-    others = [paths[key] for key in paths.keys() - mask_keys]
-    for path in masked & dicts.keys():  # a parameter that was frozen from the start has no state
-        if not any(other[: len(path)] == path for other in others):
-            for key in dicts[path].keys() - {KEY}:
-                del dicts[path][key]
+            set_element(dicts[owner], paths[key][len(owner) :], room)
+
+
+def _remove_masks(state_dict: StateDict) -> dict[str, Path]:
+    """Returns the state prefix of each mask that was stored by name, with its owner's path."""
+    dicts, removed = dict(_dicts_in(state_dict)), {}
+    for path, value in dicts.items():
+        if "step_counts" in value and _MASK_FIELD.search(key := _dotted(*path, "frozen")):
+            owner, rest = _split_at_masks(path)
+            dicts[owner].pop(rest[0], None)
+            if len(rest) == 1:  # otherwise a number follows
+                removed[_state_prefix(key)] = owner
+    return removed
+
+
+def _state_prefix(mask_key: str) -> str:
+    """How the keys of the same parameter's state begin. A file has the same keys if flattened."""
+    return _MASK_FIELD.sub(lambda m: f"{m[1]}state{m[2]}." if m[2] else m[1], mask_key)
+
+
+def _unused(prefixes: Iterable[str], keys: Collection[str]) -> tuple[str, ...]:
+    return tuple(each for each in prefixes if not any(key.startswith(each) for key in keys))
+
+
+def _dotted(*path: object) -> str:
+    return ".".join(map(str, path))
 
 
 def _split_at_masks(path: Path) -> tuple[Path, Path]:

@@ -200,14 +200,35 @@ def test_tied_weights_and_a_parameter_that_was_frozen_from_the_start(build, carr
     source[1].freeze(source[0][2].weight[:2])
     source[1].freeze(source[0][1].bias)
     resumable.train(*source)
-    if (build, carry) == (torch.optim.Adafactor, flattened):
-        with pytest.raises(dcp.CheckpointException, match=r"Missing key .*state\.1\.bias"):
-            carry(source, target, tmp_path)
-        return
     carry(source, target, tmp_path)
     assert frozen_counts(*target) == {"0.weight": 8, "1.bias": 4}
     for model, optimizer in (source, target):
         optimizer.unfreeze(model[1].bias)
+        resumable.train(model, optimizer)
+    torch.testing.assert_close(target[0].state_dict(), source[0].state_dict())
+
+
+@pytest.mark.filterwarnings("ignore:The loaded state dict has nothing frozen")
+@pytest.mark.parametrize("build", [for_torch.AdamW, torch.optim.NAdam, torch.optim.Adafactor])
+@pytest.mark.parametrize("carry", [on_disk, flattened, in_one_file])
+@pytest.mark.parametrize("thawed", [slice(0), slice(2), slice(None)], ids=["none", "half", "all"])
+def test_a_script_that_freezes_a_layer_before_it_loads(build, carry, thawed, tmp_path):
+    """The new optimizer has no state for that layer. The old one has, if it thawed the layer."""
+
+    def start():
+        torch.manual_seed(0)
+        model = torch.nn.Sequential(*[torch.nn.Linear(4, 4) for _ in range(2)]).double()
+        optimizer = for_torch.freezable(build(model.parameters()))
+        optimizer.freeze(model[0].weight)
+        return model, optimizer
+
+    source, target = start(), start()
+    resumable.train(*source)
+    source[1].unfreeze(source[0][0].weight, thawed)
+    resumable.train(*source)
+    carry(source, target, tmp_path)
+    for model, optimizer in (source, target):
+        optimizer.unfreeze(model[0].weight)
         resumable.train(model, optimizer)
     torch.testing.assert_close(target[0].state_dict(), source[0].state_dict())
 
