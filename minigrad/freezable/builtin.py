@@ -123,8 +123,13 @@ class MaskedOptimizer(Freezable[AnyTensor]):
                 raise NotImplementedError(f"{option}=True is not supported: {reason}.")
         super().add_param_group(param_group)  # type: ignore[misc]
 
-    def _check_options(self, groups: list[Group]) -> None:
-        for group in groups:
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """`load_state_dict` ends here too, and has changed nothing so far."""
+        for group in state.get("param_groups", ()):
+            defaults = state.get("defaults") or self.defaults
+            for option in _LATER_OPTIONS:
+                if option in defaults and (option in _REFUSED or option not in group):
+                    group[option] = defaults[option]
             try:
                 self._rule.from_group(dict.fromkeys(_LATER_OPTIONS) | group)
             except KeyError as missing:
@@ -132,13 +137,6 @@ class MaskedOptimizer(Freezable[AnyTensor]):
                     f"loaded state dict lacks the option {missing}, which {type(self).__name__} "
                     "needs. Was it saved by another kind of optimizer?"
                 ) from None
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        for group in state.get("param_groups", ()):
-            defaults = state.get("defaults") or self.defaults
-            for option in _LATER_OPTIONS:
-                if option in defaults and (option in _REFUSED or option not in group):
-                    group[option] = defaults[option]
         super().__setstate__(state)
 
     def __init_subclass__(cls, **kwargs: object) -> None:

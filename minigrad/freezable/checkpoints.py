@@ -19,7 +19,7 @@ from minigrad.freezable.proxies import Cohort
 from minigrad.freezing.masks import row_shape
 
 if TYPE_CHECKING:
-    from minigrad.freezable.backend import Group, Optimizer, Tensor
+    from minigrad.freezable.backend import Optimizer, Tensor
     from minigrad.freezable.base import BaseFreezer
 
 StateDict = dict[str, Any]
@@ -46,17 +46,13 @@ def save(freezer: BaseFreezer, own_state_dict: Callable[[], StateDict]) -> State
 
 
 def load(
-    freezer: BaseFreezer,
-    own_load: Callable[[StateDict], None],
-    state_dict: StateDict,
-    check_options: Callable[[list[Group]], None],
+    freezer: BaseFreezer, own_load: Callable[[StateDict], None], state_dict: StateDict
 ) -> None:
     """Load the optimizer's own state, then the masks. If they do not fit, nothing changes."""
     optimizer, state_dict = freezer.optimizer, freezer.backend.on_load(freezer, state_dict)
     pending: list[dict[Tensor, SavedMask]] = []
 
     def check(_: Optimizer | None, edited: StateDict) -> None:
-        check_options(edited.get("param_groups", []))
         # An optimizer's own loader may pass on only part of what it was given.
         pending[:] = [_checked_masks(freezer, edited if runs_hooks else state_dict)]
 

@@ -6,7 +6,7 @@ import functools
 from typing import Any, ClassVar, Generic, Literal, TypeVar, overload
 
 from minigrad.freezable import checkpoints, gradients
-from minigrad.freezable.backend import Backend, Group
+from minigrad.freezable.backend import Backend
 from minigrad.freezable.base import BaseFreezer, Promise
 from minigrad.freezable.checkpoints import KEY, StateDict
 from minigrad.freezable.guard import run_unguarded
@@ -105,11 +105,7 @@ class Freezable(Generic[Tensor]):
         The saved masks replace the present ones, so freeze after loading, not before.
         """
         own_load = super().load_state_dict  # type: ignore[misc]
-        freezer, check = self._freezer, self._check_options
-        run_unguarded(freezer, lambda: checkpoints.load(freezer, own_load, state_dict, check))
-
-    def _check_options(self, groups: list[Group]) -> None:
-        """Raise if these groups, about to be loaded, cannot be used."""
+        run_unguarded(self._freezer, lambda: checkpoints.load(self._freezer, own_load, state_dict))
 
     def __getstate__(self) -> dict[str, Any]:
         own: Any = super().__getstate__()

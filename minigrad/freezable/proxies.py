@@ -72,10 +72,8 @@ class Partition:
     def of(
         backend: Backend, param: Tensor, mask: CachingMask, without_last: bool = False
     ) -> Partition:
-        if mask.partition is None:
+        if mask.partition is None or mask.partition.index.device != param.device:
             mask.partition = Partition(backend, param, mask, without_last)
-        elif mask.partition.index.device != param.device:
-            mask.partition.index = mask.partition.index.to(param.device)
         return mask.partition
 
     def entries(self, tensor: Tensor) -> Tensor:
