@@ -18,37 +18,34 @@ from itertools import combinations, count
 from pathlib import Path
 
 from minigrad.base.source import PACKAGE, file_and_cell, written_by_user
-from minigrad.explain.edits import Edit, diff, edited, lines_of
+from minigrad.explain.edits import Edit, edited, lines_of
 from minigrad.runner.errors import CommandError
 from minigrad.runner.notebook import to_python
 
 
-class FixError(CommandError):
-    """The edits could not be applied, and no file was changed. The message says why."""
-
-
 def apply_fixes(edits: list[Edit], started_ns: int) -> str:
-    """Apply the edits, keep a copy of each old file, and return the diff and how to undo it.
+    """Apply the edits, keep a copy of each old file, and say how to undo them.
 
     `started_ns` is `time.time_ns()` from before the script began. An edit's `file` is the name
-    that its code ran under: an absolute path, or a notebook's cell. Raises `FixError`.
+    that its code ran under: an absolute path, or a notebook's cell. Raises `CommandError` if
+    the edits cannot be applied, and then no file has changed.
     """
     if not edits:
         return "No warning has an edit to apply, so no file was changed."
     by_path: dict[Path, list[Edit]] = defaultdict(list)
     for edit in dict.fromkeys(edits):
         by_path[Path(file_and_cell(edit.file)[0]).resolve()].append(edit)
-    contents, diffs = {}, []
+    contents = {}
     try:
         for path, its_edits in by_path.items():
             _check_writable(path, started_ns)
-            contents[path], changes = _fixed(path, its_edits)
-            diffs += changes
+            contents[path] = _fixed(path, its_edits)
         backups = _replace_all(contents)
     except (OSError, ValueError, SyntaxError) as error:
-        raise FixError(f"no file was changed, because '{path}' cannot be fixed: {error}") from None
+        problem = f"'{path}' cannot be fixed: {error}"
+        raise CommandError(f"no file was changed, because {problem}") from None
     undo = [f"  {shlex.join(['mv', str(backup), str(path)])}" for path, backup in backups.items()]
-    return "\n".join([*diffs, "", "These edits were applied. To undo them:", *undo])
+    return "\n".join(["The edits shown above were applied. To undo them:", *undo])
 
 
 def _check_writable(path: Path, started_ns: int) -> None:
@@ -65,11 +62,11 @@ def _check_writable(path: Path, started_ns: int) -> None:
         raise ValueError("it changed while the script ran")
 
 
-def _fixed(path: Path, edits: list[Edit]) -> tuple[bytes, list[str]]:
-    """The file's new content, and a diff for the file or for each of its cells."""
+def _fixed(path: Path, edits: list[Edit]) -> bytes:
+    """The file's new content."""
     content = path.read_bytes()
     encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
-    text, diffs = content.decode(encoding), []
+    text = content.decode(encoding)
     by_cell: dict[int | None, list[Edit]] = defaultdict(list)
     for edit in edits:
         by_cell[file_and_cell(edit.file)[1]].append(edit)
@@ -77,10 +74,7 @@ def _fixed(path: Path, edits: list[Edit]) -> tuple[bytes, list[str]]:
         before = text if cell is None else _cell_source(text, cell)
         after = _edited_source(before, its_edits, is_cell=cell is not None)
         text = after if cell is None else _with_cell_source(text, cell, after)
-        diffs.append(
-            diff(path.name if cell is None else f"{path.name}, cell {cell}", before, after)
-        )
-    return text.encode(encoding), diffs
+    return text.encode(encoding)
 
 
 def _edited_source(source: str, edits: list[Edit], is_cell: bool) -> str:

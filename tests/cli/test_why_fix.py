@@ -44,7 +44,7 @@ def test_only_the_mistake_changes_and_the_printed_command_undoes_it(tmp_path, en
     before = contents(tmp_path)
     result = minigrad("why", "--fix", script.name, cwd=tmp_path)
     assert script.read_bytes() == saved(CURED), result.stdout + result.stderr
-    assert f"+{CURED.splitlines()[1]}\n" in result.stdout
+    assert result.stdout.count("été = 1; perte.backward()\n") == 1  # the diff is shown once
     undo(result)
     assert contents(tmp_path) == before
 
