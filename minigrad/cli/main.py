@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 import minigrad
-from minigrad.cli.script import CommandError
+from minigrad.runner.errors import CommandError
 
 COMMANDS = {
     "demo": "show that weights with a zero gradient still move, and how to stop them",

@@ -17,9 +17,10 @@ from rich.syntax import Syntax
 from rich.table import Column, Table
 from rich.text import Text
 
-from minigrad.cli.script import CommandError, load_engine, require_torch
 from minigrad.pitfalls.catalog import Part, Pitfall, all_pitfalls
 from minigrad.pitfalls.search import search
+from minigrad.runner.engines import load_engine, require_torch
+from minigrad.runner.errors import CommandError
 
 
 class Output(NamedTuple):

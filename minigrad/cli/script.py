@@ -1,27 +1,12 @@
-"""What the commands that run a script share: its arguments, and the runner's main names."""
+"""The arguments that the commands which run a script have in common."""
 
 import argparse
 from pathlib import Path
 from typing import Any
 
-from minigrad.runner.engines import load_engine, require_torch, seed_everything
 from minigrad.runner.errors import CommandError
 from minigrad.runner.notebook import read_cells
-from minigrad.runner.refusals import lacks_feature
-from minigrad.runner.script import Outcome, Script, run_script
-
-__all__ = [
-    "CommandError",
-    "Outcome",
-    "Script",
-    "add_script_arguments",
-    "add_seed_argument",
-    "lacks_feature",
-    "load_engine",
-    "require_torch",
-    "run_script",
-    "seed_everything",
-]
+from minigrad.runner.script import Script
 
 
 def add_script_arguments(parser: argparse.ArgumentParser) -> None:

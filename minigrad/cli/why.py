@@ -1,7 +1,5 @@
 """`minigrad why`: run a script, and report what moved, or failed to move, and why."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import os
@@ -10,23 +8,22 @@ import signal
 import time
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from rich.console import Console
 
 from minigrad.base.source import file_and_cell
-from minigrad.cli.script import (
-    CommandError,
-    add_script_arguments,
-    lacks_feature,
-    load_engine,
-    run_script,
-)
+from minigrad.cli.fixing import apply_fixes
+from minigrad.cli.script import add_script_arguments
+from minigrad.explain.diagnosis import Diagnosis
+from minigrad.explain.finding import Finding
+from minigrad.explain.report import lay_out
+from minigrad.explain.text import fit_for_stdout
 from minigrad.pitfalls.catalog import all_pitfalls
 from minigrad.pitfalls.search import by_error
-from minigrad.runner.script import Outcome, Script
-
-if TYPE_CHECKING:  # these take time to import, which the other commands need not spend
-    from minigrad.explain.diagnosis import Diagnosis
-    from minigrad.explain.finding import Finding
+from minigrad.runner.engines import load_engine
+from minigrad.runner.errors import CommandError
+from minigrad.runner.refusals import lacks_feature
+from minigrad.runner.script import Outcome, Script, run_script
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,8 +55,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     """Returns the script's own exit status, whatever was found."""
-    from minigrad.explain.diagnosis import Diagnosis
-
     # The script may change directory, or run for an hour: settle these first.
     json_file = args.json and _checked(args.json, Path(args.script.name))
     rank = os.environ.get("RANK", "") if os.environ.get("WORLD_SIZE", "1") != "1" else ""
@@ -76,9 +71,6 @@ def main(args: argparse.Namespace) -> int:
         _write_json(json_file, findings)
     _print_report(args, rank, diagnosis, findings, outcome)
     if args.fix:
-        from minigrad.cli.fixing import apply_fixes
-        from minigrad.explain.text import fit_for_stdout
-
         edits = [edit for found in findings if found.level == "warning" for edit in found.edits]
         print(f"\n{fit_for_stdout(apply_fixes(edits, started_ns))}")
     return outcome.status
@@ -128,10 +120,6 @@ def _print_report(
     findings: list[Finding],
     outcome: Outcome,
 ) -> None:
-    from rich.console import Console
-
-    from minigrad.explain.report import lay_out
-
     console = Console(markup=False, highlight=False)
     console.width = min(console.width, 100)
     warnings = [found for found in findings if found.level == "warning"]

@@ -10,7 +10,8 @@ from tests.cli.commands import EXAMPLES, minigrad, python, slow, write
 
 COMMAND = """
 import traceback
-from minigrad.cli.script import Script, load_engine, run_script
+from minigrad.runner.engines import load_engine
+from minigrad.runner.script import Script, run_script
 load_engine("minigrad")
 outcome = run_script(Script("script.py"))
 import concurrent.futures.thread  # fails while Python is shutting down

@@ -73,7 +73,7 @@ def _command(words: list[str], source: str) -> dict[str, Any]:
     path.write_text(source, "utf-8")
     observer = _Observer()
     with (
-        patch("minigrad.cli.script.run_script", observer.run_script),
+        patch("minigrad.cli.run.run_script", observer.run_script),
         patch("minigrad.cli.why.run_script", observer.run_script),
     ):
         status = main([*words, SCRIPT])
