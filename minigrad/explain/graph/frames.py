@@ -3,13 +3,13 @@
 from collections import defaultdict
 from dataclasses import replace
 from html import escape
-from itertools import groupby
 from typing import Any, TypedDict
 
 import numpy as np
 
 from minigrad.explain.graph.attached import describe_hook
 from minigrad.explain.graph.boxes import NOTES_OF_A_KIND, Box, boxes_of, hook_note
+from minigrad.explain.graph.folding import grouped
 from minigrad.explain.graph.nodes import Graph
 from minigrad.explain.graph.recorder import Event, tally
 from minigrad.explain.graph.report import Note
@@ -74,12 +74,13 @@ def scenes_of(events: list[Event], max_nodes: int | None) -> list[Scene]:
     graph = Graph(events[0].node)
     names = events[0].of.names
     hooks: dict[Any, list[Note]] = defaultdict(list)
-    turns = []  # how many hooks have run at the event's node, with this one
+    crowded_out = set()  # the hooks that their node's box has no room for
     for event in events:
         if event.hook is not None:
             hook = describe_hook(event.kind, event.hook, event.node, event.index, names)
             hooks[event.node].append(hook_note(hook))
-        turns.append(0 if event.hook is None else len(hooks[event.node]))
+            if len(hooks[event.node]) > NOTES_OF_A_KIND:
+                crowded_out.add(event)
     boxes, box_index = boxes_of(graph, names, max_nodes, hooks)
     values = {
         node: constant_notes(node) + output_notes(node, "value", outputs, "value")
@@ -98,13 +99,11 @@ def scenes_of(events: list[Event], max_nodes: int | None) -> list[Scene]:
             shown[box_index[event.node]] = replace(shown[box_index[event.node]], highlight=style)
         return caption, shown
 
-    def group(place: int) -> int | None:
-        is_folded = events[place].node not in values or turns[place] > NOTES_OF_A_KIND
-        return None if is_folded and max_nodes is not None else place
+    def has_own_scene(event: Event) -> bool:
+        return max_nodes is None or (event.node in values and event not in crowded_out)
 
     scenes = [scene("Forward has built this graph. Backward has not started yet.", [])]
-    for _, places in groupby(range(len(events)), group):
-        stretch = [events[place] for place in places]
+    for stretch in grouped(events, has_own_scene):
         for event in stretch:
             gradients.update(event)
         if len(stretch) == 1:

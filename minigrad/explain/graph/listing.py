@@ -50,18 +50,12 @@ OPTIMIZER_HOOKS = (
 )
 
 
-class HookList(Report, Sequence[HookInfo]):
+class HookList(Report, list[HookInfo]):
     """What `list_hooks` found. Print it, or use it as a list."""
 
     def __init__(self, hooks: list[HookInfo], remarks: list[str]) -> None:
-        self._hooks = sorted(hooks, key=lambda hook: STAGES.index(hook.stage))
+        super().__init__(sorted(hooks, key=lambda hook: STAGES.index(hook.stage)))
         self._remarks = remarks
-
-    def __len__(self) -> int:
-        return len(self._hooks)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._hooks[index]
 
     def _lines(self) -> list[Line]:
         heading = f"{counted(len(self), 'hook')}, in running order" if self else "No hooks."

@@ -67,7 +67,6 @@ class Pass:
         self.root = root
         self.depth = depth
         self.collect_names = partial(Names, names, variables_of_caller())
-        self.latest: Event | None = None
         self.tensor_hooks_to_come: dict[Node, Iterator[tuple[int, Hook]]] = {}
 
     @cached_property
@@ -88,7 +87,7 @@ class Pass:
         return next((index for index, each in to_come[node] if each is hook), 0)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Event:
     """The notes on one node or hook that ran."""
 
@@ -144,14 +143,8 @@ class Recorder:
     def close(self) -> None:
         """Keep only words, and let go of the user's tensors."""
         self.earlier = self.steps()
-        self._forget_pass()
-        self.given_names = self.outer = None
-
-    def _forget_pass(self) -> None:
-        for event in self.events:
-            event.of.latest = None  # or the two would keep each other alive
         self.events = []
-        self.current = None
+        self.current = self.given_names = self.outer = None
 
     def run_node(self, node: Node, grads: Sequence[Any], run: Callable[[], Any]) -> Any:
         if self.outer is not None:
@@ -164,9 +157,9 @@ class Recorder:
         SEEN.setdefault(node, Seen()).grads = given
         kind = "backward" if node is current.root else "node"
         results = self._record(Event(current, kind, node, dict(enumerate(given))), run)
-        assert current.latest is not None  # this event, or a hook that the node called
-        current.latest.sent = list(map(snapshot, results))
-        _note_stored_grad(current.latest)
+        last = self._last_event(current)  # this event, or a hook that the node called
+        last.sent = list(map(snapshot, results))
+        _note_stored_grad(last)
         return results
 
     def run_hook(self, kind: str, node: Any, hook: Hook, arguments: Sequence[Any]) -> Any:
@@ -178,8 +171,8 @@ class Recorder:
         event = Event(current, kind, node, {}, hook)
         if kind == "tensor hook":
             event.index = current.output_index(node, hook)
-        elif kind == "post-accumulate hook" and current.latest is not None:
-            _note_stored_grad(current.latest)
+        elif kind == "post-accumulate hook":
+            _note_stored_grad(self._last_event(current))
 
         labels = GRADIENT_ARGUMENTS[kind]
         given = [dict(_labelled(*pair)) for pair in zip(labels, arguments[-len(labels) :])]
@@ -210,17 +203,15 @@ class Recorder:
         if not self.next_depth:
             if not self.last_only:
                 self.earlier += [event.step() for event in self.events if event.is_shown]
-            self._forget_pass()
+            self.events = []
         self.current = Pass(root, self.given_names, self.next_depth)
         self.last_error = 0
         if not self.last_only:
             self.current.names = self.current.collect_names()  # while the lists hold them
 
     def _record(self, event: Event, run: Callable[[], Any]) -> Any:
-        current = event.of
         next_depth = self.next_depth
-        current.latest = event
-        self.next_depth = current.depth + 1
+        self.next_depth = event.of.depth + 1
         self.events.append(event)
         try:
             return run()
@@ -230,8 +221,11 @@ class Recorder:
             self.last_error = id(error)
             raise
         finally:
-            self.current = current
+            self.current = event.of  # any pass that the event started has ended
             self.next_depth = next_depth
+
+    def _last_event(self, of: Pass) -> Event:
+        return next(event for event in reversed(self.events) if event.of is of)
 
 
 def _note_stored_grad(event: Event) -> None:

@@ -37,7 +37,8 @@ Snapshot = np.ndarray | Large | None
 class Seen:
     """What a trace saw of one node. An entry is missing or None if it is large or was not seen."""
 
-    inputs: dict[int, Snapshot] = field(default_factory=dict)  # only leaves and constants
+    constants: list[Snapshot] = field(default_factory=list)  # the inputs that need no gradient
+    leaves: dict[Node, Snapshot] = field(default_factory=dict)  # by their nodes, as it used them
     outputs: dict[int, Snapshot] = field(default_factory=dict)
     grads: Sequence[Snapshot] = ()  # for each output, from the latest traced pass
 
@@ -81,9 +82,9 @@ def _look(node: Node, index: int, result: TensorBase, inputs: Sequence[Any]) -> 
         seen = SEEN[node] = Seen()
         for position, (target, _) in enumerate(node.next_functions):
             if target is None and position < len(inputs):
-                seen.inputs[position] = small_copy(inputs[position])
+                seen.constants.append(small_copy(inputs[position]))
             elif (leaf := leaf_of(target)) is not None:
-                seen.inputs[position] = small_copy(leaf)
+                seen.leaves[target] = small_copy(leaf)
     seen.outputs[index] = small_copy(result)
 
 
@@ -154,16 +155,12 @@ def forward_values(nodes: Sequence[Any]) -> dict[Any, dict[int, Snapshot]]:
     """For each node, the outputs that forward made. For a leaf, the value that forward used."""
     values = {node: dict(seen_of(node).outputs) for node in nodes}
     for node in nodes:
-        for position, value in seen_of(node).inputs.items():
-            if (target := node.next_functions[position][0]) is not None:
-                values[target].setdefault(0, value)
+        for leaf, value in seen_of(node).leaves.items():
+            values[leaf].setdefault(0, value)
     return values
 
 
 def constant_notes(node: Any) -> list[Note]:
     """The inputs that need no gradient, which have no box of their own."""
-    notes = []
-    for position, value in seen_of(node).inputs.items():
-        if node.next_functions[position][0] is None:
-            notes += value_notes("constant input", value, "info")
-    return notes
+    constants = seen_of(node).constants
+    return [note for value in constants for note in value_notes("constant input", value, "info")]
