@@ -7,6 +7,7 @@ import math
 import os
 import pickle
 import re
+import sys
 import zipfile
 import zlib
 from collections import defaultdict
@@ -18,6 +19,7 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.base.source import written_by_user
 from minigrad.compare import printed
 from minigrad.compare.events import Run
 from minigrad.compare.gaps import Gap
@@ -38,6 +40,8 @@ class Files:
 
 
 def compare_files(ours: Run) -> Files:
+    # A pickle imports the modules that it names, and the user's must not run a third time.
+    sys.path[:] = [folder for folder in sys.path if not written_by_user(folder)]
     result = Files()
     for name, mine, other in _pairs(Path(ours.view).parent):
         if mine is None or other is None:
@@ -168,6 +172,10 @@ def _plain(value: Any) -> Any:
         return dict(value.state_dict())
     if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.dtype == object):
         return dict(enumerate(value.flat if isinstance(value, np.ndarray) else value))
+    if isinstance(value, np.ndarray) and value.dtype.names:  # a table
+        return {name: value[name] for name in value.dtype.names}
+    if isinstance(value, np.ndarray) and value.dtype.kind == "c":
+        return np.stack([value.real, value.imag], axis=-1)
     if hasattr(value, "to_dict"):  # a table of pandas
         return value.to_dict()
     is_object = hasattr(value, "__dict__") and not isinstance(value, dict | _Picture | type)

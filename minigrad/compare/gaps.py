@@ -21,6 +21,11 @@ def _finite(array: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(array), array, 0)
 
 
+def _lopsided(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """Where only one of the two is finite, or they are infinities of opposite signs."""
+    return (np.isfinite(ours) != np.isfinite(theirs)) | (np.isinf(ours) & (ours == -theirs))
+
+
 class Gap:
     """The difference between minigrad's array and torch's. `distance` is its Euclidean norm."""
 
@@ -38,7 +43,7 @@ class Gap:
         self.difference = ours - theirs
         self.distance = _quick_size(self.difference)
         if not math.isfinite(self.distance):
-            lopsided = (np.isfinite(ours) != np.isfinite(theirs)).any()
+            lopsided = _lopsided(ours, theirs).any()
             overflowing = max(self.scale, peak) > OVERFLOWING
             self.distance = math.inf if lopsided and not overflowing else size(self.difference)
 
@@ -51,7 +56,7 @@ class Gap:
         """Say how they differ, with the element that differs most."""
         if self.mismatch:
             return self.mismatch
-        lopsided = np.isfinite(self.ours) != np.isfinite(self.theirs)
+        lopsided = _lopsided(self.ours, self.theirs)
         worst = np.argmax(np.where(lopsided, np.inf, np.abs(_finite(self.difference))))
         index = tuple(map(int, np.unravel_index(worst, self.ours.shape)))
         values = f"{self.ours[index]:.7g} on minigrad and {self.theirs[index]:.7g} on torch"

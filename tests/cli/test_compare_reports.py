@@ -106,6 +106,29 @@ def test_a_format_that_cannot_be_read_is_no_agreement(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("gap", "expected_status"), [(1e-7, 0), (0.1, 1)])
+def test_complex_and_structured_arrays_have_a_tolerance_too(tmp_path, gap, expected_status):
+    source = f"""
+        losses = np.array([3.0, 2.0, 1.5]) * (1 + {gap} * ours)
+        np.save("spectrum.npy", np.fft.fft(losses))
+        np.save("table.npy", np.rec.fromarrays([range(3), losses], names="step,loss"))
+    """
+    status, report = compare(tmp_path, source)
+    assert status == expected_status, report
+    assert ("spectrum.npy" in report) == ("table.npy['loss']" in report) == bool(status)
+
+
+@pytest.mark.slow
+def test_reading_a_pickle_does_not_run_the_users_module_again(tmp_path):
+    (work := tmp_path / "work").mkdir()
+    write(work, "open('log', 'a').write('x')\nclass Result(list): ...", "results.py")
+    source = "import pickle, results\npickle.dump(results.Result([score]), open('a.pkl', 'wb'))"
+    result = minigrad("compare", write(work, SETUP + source).name, cwd=work)
+    assert (work / "log").read_text() == "x"
+    assert result.returncode == 2 and "Could not compare a.pkl" in result.stdout
+
+
+@pytest.mark.slow
 def test_a_program_that_only_one_run_starts_is_no_agreement(tmp_path):
     status, report = compare(tmp_path, "os.system('true')\nours or os.system('echo > best')")
     assert status == 2 and "script.py:7 starts a program 0 times on minigrad" in report, report

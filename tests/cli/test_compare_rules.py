@@ -68,6 +68,14 @@ def test_a_single_jump_that_no_tie_explains(edit, flips):
     assert judge_passes([150], edit, flips).parting.startswith("at step 150,")
 
 
+@pytest.mark.parametrize(("ours", "agree"), [(np.inf, True), (-np.inf, False), (1.0, False)])
+def test_an_infinite_gradient_must_have_the_same_sign(ours, agree):
+    judge = Judge(Findings())
+    events = (Event("backward", grads={"w": np.array([1.0, last])}) for last in (ours, np.inf))
+    assert judge.compare(*events) == agree
+    assert agree or f"at [1] it is {ours:g} on minigrad and inf on torch" in judge.findings.parting
+
+
 def step(our_update, their_update):
     judge = Judge(Findings())
     ours, theirs = np.ones(2, "f4"), np.nextafter(np.ones(2, "f4"), 2)
