@@ -120,10 +120,8 @@ class Judge:
                 gap = Gap(mine, other)
                 same = self._within("buffer", name, gap, ZERO_BUFFER * math.sqrt(mine.size))
             else:  # counts and masks are exact
-                gap, same = (
-                    Gap(mine.astype(float), other.astype(float)),
-                    np.array_equal(mine, other),
-                )
+                gap = Gap(mine.astype(float), other.astype(float))
+                same = np.array_equal(mine, other)
             if not same:
                 faults.append(f"the buffer {name} {gap.describe()}")
         if faults:

@@ -104,7 +104,8 @@ def _verdict(
     if not same_ending:
         return DIFFER, "The engines differ: the script does not end the same way.", endings
     for name, output in outputs.items():
-        for row in output.differing:
+        if output.differing:
+            row = output.differing[0]
             headline = f"The engines differ, first at line {row.line} of {name}:"
             return DIFFER, headline, [row.describe("  "), *endings]
     if files.differences:
@@ -127,7 +128,8 @@ def _verdict(
         reason = f"Could not compare {names}: the bytes differ, and compare cannot read the format."
         return COULD_NOT, reason, ["  That may be only rounding. All else agrees.", *matches]
     mine, other = Counter(ours.program_starts), Counter(theirs.program_starts)
-    for where in (mine - other) + (other - mine):
+    if unequal := [where for where in mine | other if mine[where] != other[where]]:
+        where = unequal[0]
         reason = (
             f"Could not compare: {where} starts a program {counted(mine[where], 'time')} "
             f"on minigrad, and {counted(other[where], 'time')} on torch."

@@ -81,7 +81,5 @@ def _flips(ours: Branches, theirs: Branches) -> Iterator[tuple[int, int]]:
     for name, codes in ours:
         if twins := waiting[name, codes.shape]:
             other = twins.pop()
-            yield (
-                int(((codes != other) & (codes != UNKNOWN) & (other != UNKNOWN)).sum()),
-                codes.size,
-            )
+            flipped = (codes != other) & (codes != UNKNOWN) & (other != UNKNOWN)
+            yield int(flipped.sum()), codes.size

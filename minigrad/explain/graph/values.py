@@ -38,7 +38,7 @@ class Seen:
     """What a trace saw of one node. An entry is missing or None if it is large or was not seen."""
 
     constants: list[Snapshot] = field(default_factory=list)  # the inputs that need no gradient
-    leaves: dict[Node, Snapshot] = field(default_factory=dict)  # by their nodes, as it used them
+    leaves: dict[Any, Snapshot] = field(default_factory=dict)  # by their nodes, as it used them
     outputs: dict[int, Snapshot] = field(default_factory=dict)
     grads: Sequence[Snapshot] = ()  # for each output, from the latest traced pass
 
