@@ -24,6 +24,8 @@ _TIMING = r"time(?:it)?(?: +-[nrp] ?\d+| +-[qtc])*"
 WRAPPING_CELL = re.compile(rf"\s*%%(?:why|capture|{_TIMING})\s*(?:#.*)?")
 WRAPPING_LINE = re.compile(rf"^([ \t]*(?:[\w, ]+= *)?)%{_TIMING} +(?=[^-\s])", re.MULTILINE)
 CONTINUED_MAGIC = re.compile(r"^[ \t]*(?:\w+ *= *)?[!%](?:.*\\\n)+.*", re.MULTILINE)
+# The body of any other cell magic, such as %%writefile, is that magic's own text.
+OTHER_CELL_MAGIC = re.compile(r"\s*%%(?!why|capture|time)")
 # These have nothing to do under a command, which chooses the engine and opens no window.
 NEEDLESS = re.compile(r"^([ \t]*)%(?:matplotlib|(?:(?:re)?load_ext +)?minigrad)\b.*", re.MULTILINE)
 
@@ -70,7 +72,8 @@ def to_python(source: str) -> str:
     def joined(magic: re.Match[str]) -> str:
         return magic[0].replace("\\\n", " ") + "\n" * magic[0].count("\n")
 
-    source = CONTINUED_MAGIC.sub(joined, NEEDLESS.sub(r"\1pass", unwrapped(source)))
+    if not OTHER_CELL_MAGIC.match(source):
+        source = CONTINUED_MAGIC.sub(joined, NEEDLESS.sub(r"\1pass", unwrapped(source)))
     blank_lines = source.removesuffix(source.lstrip()).count("\n")  # IPython drops these
     return "\n" * blank_lines + TransformerManager().transform_cell(source)
 

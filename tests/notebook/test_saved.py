@@ -34,6 +34,11 @@ def test_lines_keep_their_numbers(before):
     assert lines.index("y = f()") == before.count("\n")
 
 
+def test_the_text_that_a_cell_writes_to_a_file_is_not_taken_for_magics():
+    text = "%.o: %.c \\\n  a.h\n%time is short\n%matplotlib inline\n"
+    assert repr(text) in to_python(f"%%writefile notes\n{text}")
+
+
 def test_run(tmp_path):
     (tmp_path / "sibling.py").write_text("VALUE = 5")
     path = save(
