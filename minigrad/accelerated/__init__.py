@@ -10,6 +10,7 @@ from minigrad.accelerated import (  # noqa: F401
     exponentials,
     lstm,
     normalization,
+    selection,
     sliding,
     sums,
     updates,

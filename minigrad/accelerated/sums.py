@@ -25,7 +25,7 @@ def add_up(x: Grad, axes: Shape | None = None, keepdims: bool = False) -> Grad:
     if not _is_dense(x):
         return NotImplemented
     if x.size < FEWEST_ELEMENTS and axes in (None, (x.ndim - 1,)):  # NumPy is accurate on these
-        return np.add.reduce(x, axes, None, None, keepdims)
+        return np.add.reduce(x, axes, keepdims=keepdims)  # type: ignore[call-overload]
     if not axes or x.size <= FEW:
         return NotImplemented
     if _has_short_rows(x, axes):

@@ -63,6 +63,8 @@ def wrap_dim(dim: int, ndim: int) -> int:
 
 def wrap_dims(dims: int | Sequence[int], ndim: int) -> Shape:
     """`wrap_dim` for one or several dimensions. A 0-d tensor has none to return."""
+    if type(dims) is int and ndim:
+        return (wrap_dim(dims, ndim),)
     wrapped = tuple(wrap_dim(dim, ndim) for dim in as_shape([dims]))
     if len(set(wrapped)) < len(wrapped):
         raise RuntimeError(f"a dim appears multiple times in the list of dims {list(wrapped)}")

@@ -4,16 +4,21 @@ import copy
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from minigrad.autograd.grad_mode import enable_grad
 from minigrad.base.dtypes import finfo
 from minigrad.base.size import Size
+from minigrad.base.summation import add_up
 from minigrad.distributions.distribution import REAL, Constraint, Distribution
 from minigrad.ops.shape import broadcast_tensors
 from minigrad.tensors.creation import arange
 from minigrad.tensors.random import multinomial
 from minigrad.tensors.tensor import Tensor
+
+
+def _is_simplex(p: Any) -> Any:
+    return (p >= 0).all(-1) & (abs(add_up(p, (p.ndim - 1,)) - 1) < 1e-6)
 
 
 class Categorical(Distribution):
@@ -23,7 +28,7 @@ class Categorical(Distribution):
     """
 
     arg_constraints: ClassVar[Mapping[str, Constraint]] = {
-        "probs": Constraint("Simplex()", lambda p: (p >= 0).all(-1) & (abs(p.sum(-1) - 1) < 1e-6)),
+        "probs": Constraint("Simplex()", _is_simplex),
         "logits": Constraint("IndependentConstraint(Real(), 1)", REAL.check),
     }
     has_enumerate_support = True
@@ -72,15 +77,18 @@ class Categorical(Distribution):
         return Constraint(name, lambda x: (x % 1 == 0) & (x >= 0) & (x <= last))
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        rows = self.probs.reshape(-1, self._num_events)
+        rows = self.probs.detach().reshape(-1, self._num_events)
         draws = multinomial(rows, math.prod(sample_shape), replacement=True)
         return draws.T.reshape(self._extended_shape(sample_shape))
 
     def log_prob(self, value: Tensor) -> Tensor:
         """The log of the probability of the classes in `value`."""
         self._validate_sample(value)
-        index, logits = broadcast_tensors(value.long().unsqueeze(-1), self.logits)
-        return logits.gather(-1, index[..., :1]).squeeze(-1)
+        index, logits = value.long().unsqueeze(-1), self.logits
+        if value.shape != self.batch_shape:
+            index, logits = broadcast_tensors(index, logits)
+            index = index[..., :1]
+        return logits.gather(-1, index).squeeze(-1)
 
     def entropy(self) -> Tensor:
         finite = self.logits.clamp(min=finfo(self.logits.dtype).min)  # 0 * -inf would be NaN

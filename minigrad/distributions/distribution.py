@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from minigrad.autograd.grad_mode import no_grad
+from minigrad.autograd.op import QUIET
 from minigrad.base.errors import unsupported
 from minigrad.base.size import Size
 from minigrad.tensors.tensor import Tensor
@@ -15,13 +16,17 @@ class Constraint:
     """A set of allowed values, under torch's name for it."""
 
     name: str
-    check: Callable[[Tensor], Tensor]
+    check: Callable[[Any], Any]  # it takes a tensor or an array
 
     def __repr__(self) -> str:
         return self.name
 
+    def holds_for(self, value: Tensor) -> bool:
+        """On the bare array, which is faster and records nothing."""
+        return bool(QUIET.copy().run(self.check, value._array).all())
 
-REAL = Constraint("Real()", lambda x: ~x.isnan())
+
+REAL = Constraint("Real()", lambda x: x == x)  # only NaN differs from itself
 
 
 class Distribution:
@@ -47,7 +52,7 @@ class Distribution:
         if not self._validate_args:
             return
         for name, value in self._parameters().items():
-            if not self.arg_constraints[name].check(value).all():
+            if not self.arg_constraints[name].holds_for(value):
                 raise ValueError(
                     f"Expected parameter {name} ({_describe(value)}) of distribution {self} to "
                     f"satisfy the constraint {self.arg_constraints[name]}, but found invalid "
@@ -97,7 +102,7 @@ class Distribution:
             raise ValueError(
                 f"Value is not broadcastable with batch_shape+event_shape: {value.shape} vs {shape}"
             )
-        if not self.support.check(value).all():
+        if not self.support.holds_for(value):
             raise ValueError(
                 f"Expected value argument ({_describe(value)}) to be within the support "
                 f"({self.support}) of the distribution {self}, but found invalid values:\n{value}"

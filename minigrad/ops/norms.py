@@ -27,6 +27,8 @@ def _norm(x: Any, p: float, axis: Shape, keepdims: bool) -> np.ndarray:
         return (np.max if p > 0 else np.min)(np.abs(x), axis, keepdims=keepdims)
     if p == 0:
         return add_up((x != 0).astype(x.dtype), axis, keepdims)
+    if p == 2:
+        return np.sqrt(add_up(x * x, axis, keepdims))
     return add_up(np.abs(x) ** p, axis, keepdims) ** (1 / p)
 
 

@@ -56,7 +56,9 @@ RELU = Pointwise(
 )
 RECIPROCAL = Pointwise("ReciprocalBackward0", np.reciprocal, x=lambda g, out: -g * (out * out))
 SQRT = Pointwise("SqrtBackward0", np.sqrt, x=lambda g, out: g / (2 * out))
-RSQRT = Pointwise("RsqrtBackward0", lambda x: 1 / np.sqrt(x), x=lambda g, out: -0.5 * g * out**3)
+RSQRT = Pointwise(
+    "RsqrtBackward0", lambda x: 1 / np.sqrt(x), x=lambda g, out: -0.5 * g * (out * out * out)
+)
 EXP = Pointwise("ExpBackward0", np.exp, x=lambda g, out: g * out)
 EXPM1 = Pointwise("Expm1Backward0", np.expm1, x=lambda g, out: g * (out + 1))
 LOG = Pointwise("LogBackward0", np.log, x=lambda g, x: g / x)

@@ -7,6 +7,7 @@ import numpy as np
 from minigrad.autograd.op import Op
 from minigrad.autograd.tensor_base import TensorBase
 from minigrad.base.errors import warn
+from minigrad.base.fast_paths import has_fast_path
 from minigrad.base.size import broadcast_shapes
 from minigrad.ops.annotations import Operand, Tensor
 from minigrad.ops.arguments import export_own, torch_api
@@ -26,7 +27,7 @@ def choose(condition: Any, a: Any, b: Any) -> Any:
 KEEP = KEEP_WHERE.named("WhereBackward0")  # a faster `choose(condition, g, 0)`
 WHERE: Pointwise = Pointwise(
     "WhereBackward0",
-    lambda a, b, condition: np.where(condition, a, b),
+    has_fast_path(lambda a, b, condition: np.where(condition, a, b)),
     a=lambda g, condition: KEEP(g, condition),
     b=lambda g, condition: KEEP(g, ~condition),
     condition=None,
@@ -149,10 +150,10 @@ def _clamp(op: Pointwise, input: Tensor, low: Any, high: Any) -> Tensor:
     bounds = [bound for bound in (low, high) if bound is not None]
     if not bounds:
         raise RuntimeError("clamp: At least one of 'min' or 'max' must not be None")
-    broadcast_shapes(input._array.shape, *map(np.shape, bounds))
     input, *bounds = promote([input, *bounds])
     low, high = (None if low is None else bounds[0]), (None if high is None else bounds[-1])
     if any(isinstance(bound, TensorBase) for bound in bounds):
+        broadcast_shapes(input._array.shape, *map(np.shape, bounds))
         return CLAMP_TO_TENSORS(input, low, high)
     return op(input, low=low, high=high)
 

@@ -68,13 +68,14 @@ def exponential(target: np.ndarray, rate: Any, generator: Generator | None) -> n
 
 def flips(target: np.ndarray, p: Any, generator: Generator | None) -> np.ndarray:
     """True with probability `p`, which is a number or a tensor."""
+    chances: Any
     if isinstance(p, TensorBase):
         chances = p._array
         _require_floats("a tensor of probabilities", chances)
         if not broadcasts_to(chances.shape, target.shape):
             raise RuntimeError(f"p of shape {chances.shape} does not expand to {target.shape}")
     else:
-        chances = np.array(number(p, "p"), np.float64)
+        chances = np.float64(number(p, "p"))
     if not ((chances >= 0) & (chances <= 1)).all():
         raise RuntimeError("bernoulli expects p to be in [0, 1]: it is a probability.")
     uniforms = draws.unit_uniform(choose(generator), target.size, chances.dtype)
@@ -135,7 +136,7 @@ def categories(
 ) -> np.ndarray:
     """`count` indices for each row of weights."""
     _check_weights(weights, count, replacement)
-    rows = np.atleast_2d(weights)
+    rows = weights if weights.ndim == 2 else weights[None]
     if replacement and count > 1:
         chosen = draws.categories_with_replacement(choose(generator), rows, count)
     else:
@@ -157,10 +158,12 @@ def _check_weights(weights: np.ndarray, count: int, replacement: bool) -> None:
             f"cannot sample n_sample > prob_dist.size(-1) samples without replacement: {count} "
             f"from {weights.shape[-1]}. Pass replacement=True to let an index come up again."
         )
-    if not ((weights >= 0) & (weights < math.inf)).all():
+    # NaN fails both comparisons.
+    heaviest = np.maximum.reduce(weights, -1, initial=0)
+    if not (weights.min(initial=0) >= 0 and heaviest.max(initial=0) < math.inf):
         raise RuntimeError(
             "probability tensor contains either `inf`, `nan` or element < 0. "
             "If these are logits, apply softmax first."
         )
-    if not weights.any(axis=-1).all():
+    if np.count_nonzero(heaviest) < heaviest.size:
         raise RuntimeError("invalid multinomial distribution (sum of probabilities <= 0)")

@@ -78,6 +78,8 @@ ELEMENTWISE, SUMMED = (2e-6, 0), (0, 1e-5)
 CASES = {
     "erf": (minigrad.erf, ELEMENTWISE),
     "log1p": (minigrad.log1p, ELEMENTWISE),
+    "where": (lambda x: minigrad.where(x > 0, x, x.flip(0)), (0, 0)),
+    "where with a number": (lambda x: minigrad.where(x[0] > 0, -0.0, x), (0, 0)),
     "gelu": (F.gelu, (2e-6, 1e-6)),
     "softmax": (lambda x: x.softmax(-1), ELEMENTWISE),
     "log softmax": (lambda x: x.log_softmax(-1), (2e-6, 1e-7)),

@@ -202,7 +202,7 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
 
 SOFTPLUS = Pointwise(
     "SoftplusBackward0",
-    lambda x, beta, limit: np.where(x * beta > limit, x, LOG1P(np.exp(x * beta)) / beta),
+    lambda x, beta, limit: choose(x * beta > limit, x, LOG1P(np.exp(x * beta)) / beta),
     x=lambda g, x, beta, limit: choose(x * beta > limit, g, g * SIGMOID(x * beta)),
 )
 

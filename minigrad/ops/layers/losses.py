@@ -78,7 +78,7 @@ def _distance_loss(name: str, loss: Any, slope: Any) -> Op:
 
 def _huber(error: np.ndarray, bend: float) -> np.ndarray:
     size = np.abs(error)
-    return np.where(size < bend, 0.5 * size * size, bend * (size - 0.5 * bend))
+    return choose(size < bend, 0.5 * size * size, bend * (size - 0.5 * bend))
 
 
 def _huber_slope(error: Any, bend: float) -> Any:
