@@ -157,6 +157,15 @@ def copy_checked(values: Array, target: Array) -> bool:
 
 
 @_compiled
+def note_elements(
+    positions: Array, weight: Array, grad: Array, values: Array, zero: Array, row: int
+) -> None:
+    """Write the weights at `positions`, and whether their gradients are zero, into one row."""
+    for column, i in enumerate(positions):
+        values[row, column], zero[row, column] = weight[i], grad[i] == 0
+
+
+@_compiled
 def any_erased(was_live: Array, grad: Array, user_masked: Array) -> bool:
     """Whether a gradient that was live is now zero, in an element not yet known to be masked."""
     erased = False

@@ -70,6 +70,7 @@ class ParameterFacts:
         self.start: np.ndarray | None = None  # the weights when it first got a gradient
         self.checksum: Checksum | None = None  # when training began, if it has no gradient
         self._has_changed = False
+        self._view: tuple[int, np.ndarray] | None = None  # on torch: its address, and its values
 
     @property
     def label(self) -> str:
@@ -107,7 +108,21 @@ class ParameterFacts:
         return tensor if tensor is not None and self.fits(tensor) else self.values
 
     def weights(self) -> np.ndarray:
-        return flat(self.current())
+        return self._flat(self.current())
+
+    def _flat(self, tensor: Tensor) -> np.ndarray:
+        """Viewing one of torch's tensors takes long, so a view is kept until the memory moves."""
+        if isinstance(tensor, Tensor) or not self._is_viewable(tensor):
+            return flat(tensor)
+        if self._view is None or self._view[0] != tensor.data_ptr():
+            self.values = tensor.detach()
+            self._view = tensor.data_ptr(), flat(self.values)
+        return self._view[1]
+
+    @staticmethod
+    def _is_viewable(tensor: Tensor) -> bool:
+        is_dense = tensor.is_cpu and not tensor.is_sparse and tensor.is_contiguous()
+        return is_dense and tensor.element_size() >= 4  # NumPy gets a copy of a shorter float
 
     def total(self) -> Checksum:
         """A sum alone would not do: weights may be normalized, or their gradients sum to zero."""
@@ -157,8 +172,13 @@ class ParameterFacts:
         self, stepper: OptimizerFacts, tensor: Tensor, mix: Mix, key: str | None, passes: int
     ) -> None:
         """`key` is that of the momentum buffer. `passes` counts the run's backward passes."""
-        weight, grad, steps = flat(tensor), tensor.grad, self.steps
-        self.record_step(weight)
+        weight, grad, steps = self._flat(tensor), tensor.grad, self.steps
+        buffer = _buffer(stepper, tensor, key, weight)
+        is_same_buffer = steps.by is stepper and steps.pending and steps.pending[1] == key
+        if is_same_buffer and self.ledger and self.ledger.is_pending:  # no need to read them twice
+            steps.pending = None
+            self.ledger.record(weight, buffer)
+        self.record_step()
         self.holder, self.requires_grad = stepper, tensor.requires_grad
         steps.is_stale = False
         if grad is None:
@@ -171,7 +191,7 @@ class ParameterFacts:
             self.ledger = Ledger(weight.size, weight.dtype, self.eps)
         if self.paths is None:
             self.paths = Paths(sample(weight.size))
-        values, state = _like(weight, grad), _state(stepper, tensor)
+        values = _like(weight, grad)
 
         backward_ran = steps.passes_before not in (None, passes)
         # Two optimizers may share a parameter, and one backward.
@@ -181,7 +201,7 @@ class ParameterFacts:
         if stepper is not steps.by:
             self.ledger.change_optimizer()
         steps.by, steps.pending = stepper, (tensor, key)
-        self.ledger.open(mix, weight, values, _buffer(state, key, weight))
+        self.ledger.open(mix, weight, values, buffer)
         self.paths.offer(stepper.step_number, weight, values)
 
         # Without any backward the gradients are written by hand, and zeros show no intent.
@@ -198,19 +218,17 @@ class ParameterFacts:
         if self.ledger and self.ledger.is_open:
             grad = tensor.grad
             steps.last_grad = None if grad is None else (weakref.ref(grad), grad._version)
-            self.ledger.close(step, flat(tensor))
+            self.ledger.close(step, self._flat(tensor))
 
-    def record_step(self, weight: np.ndarray | None = None) -> None:
+    def record_step(self) -> None:
         """Enter the last step in the ledger, now that the script has had its chance to undo it."""
         if self.ledger is None or not self.ledger.is_pending or self.steps.pending is None:
             return
         tensor, key = self.steps.pending
         self.steps.pending = None
-        if weight is None:
-            if not self.fits(tensor):
-                return
+        if self.fits(tensor):
             weight, self.values = flat(tensor), tensor.detach()
-        self.ledger.record(weight, _buffer(_state(self.steps.by, tensor), key, weight))
+            self.ledger.record(weight, _buffer(self.steps.by, tensor, key, weight))
 
     def _is_left_over(self, grad: Tensor, values: np.ndarray) -> bool:
         """Whether this is the last step's gradient, and not one that the script wrote itself."""
@@ -231,13 +249,12 @@ class ParameterFacts:
 ByParameter = weakref.WeakKeyDictionary[ParameterFacts, V]
 
 
-def _state(stepper: OptimizerFacts | None, tensor: Tensor) -> dict[str, Tensor]:
+def _buffer(
+    stepper: OptimizerFacts | None, tensor: Tensor, key: str | None, weight: np.ndarray
+) -> np.ndarray | None:
+    """The momentum buffer, if there is one."""
     optimizer = stepper and stepper.optimizer()
-    return optimizer.state.get(tensor, {}) if optimizer else {}
-
-
-def _buffer(state: dict[str, Tensor], key: str | None, weight: np.ndarray) -> np.ndarray | None:
-    buffer = state.get(key) if key else None
+    buffer = optimizer.state.get(tensor, {}).get(key) if optimizer and key else None
     return None if buffer is None else _like(weight, buffer)
 
 

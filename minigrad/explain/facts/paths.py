@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from minigrad.explain.facts import kernels
+
 _SAMPLED = 64  # elements followed in one parameter
 _MOST_POINTS = 512
 
@@ -18,7 +20,7 @@ class Paths:
     """Values over time. When it is full, it drops every other point and samples half as often."""
 
     def __init__(self, positions: np.ndarray, is_chosen: bool = False) -> None:
-        self.positions = positions  # in the flattened parameter
+        self.positions = positions.astype(np.intp)  # in the flattened parameter
         self.is_chosen = is_chosen  # by the user
         self.count = 0
         self.steps = np.empty(_MOST_POINTS, np.int64)
@@ -35,7 +37,6 @@ class Paths:
                 for history in (self.steps, self.values, self.zero):
                     history[: self.count] = history[::2]
             self.steps[self.count] = step
-            self.values[self.count] = weight[self.positions]
-            self.zero[self.count] = grad[self.positions] == 0
+            kernels.note_elements(self.positions, weight, grad, self.values, self.zero, self.count)
             self.count += 1
         self._offered += 1

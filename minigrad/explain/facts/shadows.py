@@ -67,7 +67,7 @@ class Shadows:
 
     def masked(self, grad: Tensor | None) -> np.ndarray | None:
         """Where `grad` would now be zero whatever backward had put there, if anywhere."""
-        if grad is None:
+        if grad is None or not self._shadows:
             return None
         shadow = self._shadow_of(grad)
         values = shadow.under(grad) if shadow and "values" in vars(shadow) else None
