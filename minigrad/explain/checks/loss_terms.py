@@ -105,8 +105,10 @@ class ConstantTerm(Check):
 
     def about_run(self) -> Verdicts:
         idle = [verdict for site, verdict in self._idle.items() if site not in self._useful]
-        # Both searches can find the same cut, and one mistake should get one warning.
-        yield from idle or self._lost_slopes.values()
+        yield from idle
+        # The two searches may find the same cut, or two that are mended together.
+        known = {verdict.pitfall for verdict in idle}
+        yield from (each for each in self._lost_slopes.values() if each.pitfall not in known)
 
 
 class ForgottenTerm(Check):
