@@ -81,7 +81,7 @@ class Report:
             if position and block.kind in ("title", "warning", "note"):
                 yield Text()
             style = _STYLES[block.kind][0]
-            for line in map(printable, block.text.splitlines()):
+            for line in map(printable, block.text.expandtabs(4).splitlines()):
                 if block.kind in _NEVER_WRAPPED:
                     yield Segment(f"    {line}", Style.parse(style or "none"))
                     yield Segment.line()

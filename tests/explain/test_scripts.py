@@ -99,3 +99,19 @@ def test_it_is_all_the_same_inside_a_function_whose_variables_die(either, name, 
         for text in (f"\n{source}", f"def everything():\n{indent(source, '    ')}everything()")
     )
     assert inside == outside
+
+
+def test_an_idle_term_does_not_hide_a_cut_inside_another_term(either, tmp_path):
+    source = (SCRIPTS / "broken" / "vae_sample.py").read_text(encoding="utf-8")
+    penalty = (
+        "    penalty = dec.weight.square().sum().detach()  # fault\n    loss = loss + penalty\n"
+    )
+    source = source.replace("    opt.zero_grad()\n", f"{penalty}    opt.zero_grad()\n")
+    result = run(either, source, tmp_path)
+    assert sorted(found.line for found in result.warnings) == sorted(marked_lines(source))
+
+
+def test_a_script_that_is_indented_with_tabs_gets_a_diff_that_lines_up(tmp_path):
+    source = (SCRIPTS / "broken" / "vae_sample.py").read_text(encoding="utf-8")
+    report = run(minigrad, source.replace("    ", "\t"), tmp_path).report
+    assert "+   z = " in report and "\\t" not in report

@@ -451,3 +451,14 @@ def test_a_watch_inside_why_is_followed_by_both(either):
         return repr(watched)
 
     assert "3 steps of SGD: no warnings" in diagnose(either, script)[1]
+
+
+def test_a_weight_is_followed_when_its_memory_is_replaced(either):
+    weight = either.nn.Parameter(either.ones(2, 2))
+    optimizer = either.optim.SGD([weight], lr=0.5)
+    with watch(optimizer) as watched:
+        for data in (None, either.full((2, 2), 5.0), either.arange(4.0).view(2, 2).t()):
+            weight.data = weight.data if data is None else data
+            weight.grad = either.tensor([[1.0, 2.0], [3.0, 4.0]])
+            optimizer.step()
+            assert watched.split(weight).update.tolist() == [[-0.5, -1.0], [-1.5, -2.0]]

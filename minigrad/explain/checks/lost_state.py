@@ -109,9 +109,9 @@ class LostState(Check):
             rounds.stepped_at = self.run.clock
 
     def _note(
-        self, site: Site, cause: str, advice: str, fix: Fix = NO_FIX, level: Level = "warning"
-    ) -> None:
-        pitfall = "resume-loses-scheduler" if "scheduler's" in cause else "resume-loses-optimizer"
+        self, site: Site, cause: str, advice: str, fix: Fix = NO_FIX, level: Level = "warning",
+        pitfall: str = "resume-loses-optimizer",
+    ) -> None:  # fmt: skip
         self.found[site] = Verdict("lost-state", site, cause, advice, pitfall, fix, level=level)
 
     def _check_optimizer(self, optimizer: OptimizerFacts, checkpoint: Checkpoint) -> None:
@@ -164,7 +164,8 @@ class LostState(Check):
         fix = NO_FIX
         if len(keys) == 1:
             fix = parameters.load_too(site, site.names.get(scheduler.key), keys[0])
-        self._note(site, cause, "Save the scheduler's `state_dict()` too, and load it.", fix)
+        advice = "Save the scheduler's `state_dict()` too, and load it."
+        self._note(site, cause, advice, fix, pitfall="resume-loses-scheduler")
 
     def about_run(self) -> Verdicts:
         for site, rounds in self._rounds.items():

@@ -13,6 +13,7 @@ from minigrad.explain.sites import Site
 
 ENOUGH_STEPS = 10  # of the optimizer, for a scheduler that has not stepped
 REMADE = 3
+EACH_BATCH = "scheduler-every-batch"
 _MOST_NUMBERS = 64
 
 
@@ -105,7 +106,9 @@ class Schedules(Check):
             # If the run is just that many equal parts long, T_max counts epochs.
             is_sure = is_complete and optimizer.steps % schedule.half_cycle == 0
             fix = statements.move_after_inner_loop(stepped) if is_sure else NO_FIX
-            return _verdict(stepped, cause, advice, fix, "warning" if is_sure else "note")
+            return _verdict(
+                stepped, cause, advice, fix, "warning" if is_sure else "note", EACH_BATCH
+            )
         if schedule.remade >= REMADE:
             cause = "The scheduler is made again in each round, so it never gets past its start."
             fix = statements.move_out_of_loop(made)
@@ -122,7 +125,8 @@ class Schedules(Check):
             )
             fix = statements.move_across_blocks(stepped, "after", optimizer.last_step)
             fix = fix if schedule.length >= optimizer.steps and is_complete else NO_FIX
-            return _verdict(stepped, cause, "Step it after each step of the optimizer.", fix)
+            advice = "Step it after each step of the optimizer."
+            return _verdict(stepped, cause, advice, fix, pitfall=EACH_BATCH)
         return None
 
     def _successor(self, optimizer: OptimizerFacts) -> OptimizerFacts | None:
@@ -167,7 +171,7 @@ def _wrong_number(optimizer: OptimizerFacts, schedule: Schedule) -> Verdict | No
 
 
 def _verdict(
-    site: Site, cause: str, advice: str, fix: Fix = NO_FIX, level: Level = "warning"
-) -> Verdict:
-    pitfall = "scheduler-every-batch" if "batches" in cause else "scheduler-before-step"
+    site: Site, cause: str, advice: str, fix: Fix = NO_FIX, level: Level = "warning",
+    pitfall: str = "scheduler-before-step",
+) -> Verdict:  # fmt: skip
     return Verdict("scheduler-misuse", site, cause, advice, pitfall, fix, level=level)
