@@ -16,7 +16,7 @@ from minigrad.ops.layers.recurrent import Formula, State, Step, lstm_step, unrol
 
 @fast_path_for(unroll)
 def unroll_lstm(step: Step, from_inputs: Any, weight: Any, bias: Any, *state: Any) -> Any:
-    is_large = type(from_inputs) is Array and from_inputs.nbytes >= SMALLEST
+    is_large = type(weight) is Array and max(from_inputs.nbytes, weight.nbytes) >= SMALLEST
     if not (step is lstm_step and is_large and from_inputs.dtype == float32):
         return NotImplemented
     h, c = state

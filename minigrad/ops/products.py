@@ -22,8 +22,10 @@ BMM = Op("BmmBackward0", np.matmul, a=lambda g, b: g @ b.mT, b=lambda g, a: a.mT
 
 
 def _product(a: Grad, b: Grad) -> Grad:
-    """`a @ b`. For a column times a row, NumPy's `@` does without BLAS and its `dot` does not."""
-    return a.dot(b) if type(b) is np.ndarray and len(b) == 1 else a @ b
+    """`a @ b`. NumPy's `dot` is faster on small matrices, and for a column times a row."""
+    if type(a) is type(b) is np.ndarray and (a.size + b.size < 1 << 15 or len(b) == 1):
+        return a.dot(b)
+    return a @ b
 
 
 def _right_slope(g: Grad, a: Grad, b_transposed: bool) -> Grad:
