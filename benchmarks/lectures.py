@@ -198,3 +198,60 @@ def loader_epoch(torch, rows=512, features=20, classes=3):
         return total / len(loader)
 
     return epoch
+
+
+def language_model(torch, words=100, width=128, batch=32, length=40):
+    nn = torch.nn
+    embed, lstm, head = model = nn.ModuleList(
+        [nn.Embedding(words, 64), nn.LSTM(64, width, 2, batch_first=True), nn.Linear(width, words)]
+    )
+    optimizer = torch.optim.Adam(model.parameters(), **fastest(torch))
+    texts = labels(torch, words, batch, length + 1)
+
+    def step():
+        text = next(texts)
+        logits = head(lstm(embed(text[:, :-1]))[0])
+        loss = nn.functional.cross_entropy(logits.flatten(0, 1), text[:, 1:].flatten())
+        return descend(optimizer, loss)
+
+    return step
+
+
+def reinforce(torch, moves=30):
+    """One episode, with a forward pass and a sample for each move."""
+    nn = torch.nn
+    policy = nn.Sequential(nn.Linear(4, 128), nn.Dropout(0.6), nn.ReLU(), nn.Linear(128, 2))
+    optimizer = torch.optim.Adam(policy.parameters(), **fastest(torch))
+    states = torch.randn(moves, 4).numpy()
+
+    def episode():
+        terms = []
+        for state, reward in zip(states, torch.randn(moves)):
+            probabilities = policy(torch.from_numpy(state).unsqueeze(0)).softmax(1)
+            choice = torch.distributions.Categorical(probabilities)
+            terms.append(-choice.log_prob(choice.sample()) * reward)
+        return descend(optimizer, torch.cat(terms).sum())
+
+    return episode
+
+
+def maml(torch, tasks=4, points=10, width=40):
+    """Each task takes one inner step, and the outer loss is differentiated through it."""
+    F = torch.nn.functional
+    shapes = (width, 1), (width,), (width, width), (width,), (1, width), (1,)
+    start = [(0.1 * torch.randn(shape)).requires_grad_() for shape in shapes]
+    optimizer = torch.optim.Adam(start, **fastest(torch))
+
+    def loss_on_new_points(weights):
+        x = torch.rand(points, 1)
+        hidden = F.linear(F.linear(x, *weights[:2]).relu(), *weights[2:4]).relu()
+        return F.mse_loss(F.linear(hidden, *weights[4:]), x.sin())
+
+    def step():
+        loss = 0
+        for _ in range(tasks):
+            grads = torch.autograd.grad(loss_on_new_points(start), start, create_graph=True)
+            loss = loss + loss_on_new_points([w - 0.01 * g for w, g in zip(start, grads)])
+        return descend(optimizer, loss)
+
+    return step

@@ -191,5 +191,8 @@ CASES = [
     case("Autoencoder", "784-128-32 and back, batch 128", lectures.autoencoder),
     case("Graph convolutional network", "500 nodes, 128-16-7", lectures.gcn),
     case("An epoch from a DataLoader", "MLP 20-64-3, 16 batches of 32", lectures.loader_epoch),
+    case("LSTM language model", "2 layers of 128, 32 texts of 40 words", lectures.language_model),
+    case("REINFORCE", "MLP 4-128-2, an episode of 30 moves", lectures.reinforce),
+    case("MAML", "MLP 1-40-40-1, 4 tasks of 10 points", lectures.maml),
 ]
 MEAN_TARGET = 0.9  # for the geometric mean of their ratios

@@ -33,6 +33,7 @@ def test_gradients_agree_with_torch(name):
     [
         *("character_mlp", "gpt", "lenet", "logistic_regression"),
         *("gan", "autoencoder", "gcn", "loader_epoch"),
+        *("language_model", "reinforce", "maml"),
     ],
 )
 def test_losses_agree_with_torch(name):
