@@ -268,7 +268,7 @@ def test_memory_does_not_grow_with_the_run(either):
         train(either, model, optimizer, 5)
         tracemalloc.start()
         used = []
-        for steps in (200, 200):  # in the first, the patched classes' dicts are reallocated
+        for steps in (500, 200):  # in the first, the history of recent values fills up
             train(either, model, optimizer, steps)
             gc.collect()
             sys._clear_type_cache()  # Python's own, which is bounded but slow to fill

@@ -236,6 +236,8 @@ class MinigradTracer(Tracer):
             patches.around(Tensor, name, partial(self.run, name))
         for name in _FACTORIES:
             patches.around(patches.engine, name, partial(self.run, name))
+        for name in ("linear", "cross_entropy"):  # one event for each, as on torch
+            patches.around(patches.engine.nn.functional, name, partial(self.run, name))
         data, grad, flag = (getattr(Tensor, name) for name in ("data", "grad", "requires_grad"))
         self._report_property("data", data, patches.wrap(data.fget, partial(self.run, "data")))
         self._report_property("grad", grad, partial(self.read_grad, grad.fget))
