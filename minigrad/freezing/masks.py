@@ -36,7 +36,7 @@ class Mask:
     def count_step(self, rule: Rule) -> int:
         """Count one step for the elements that are not frozen. Returns the old `new_steps`."""
         before = self.new_steps
-        if before < rule.count_limit():
+        if before < rule.count_limit():  # SGD only needs to tell the first step from the rest
             self.new_steps += 1
         return before
 
