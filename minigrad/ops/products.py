@@ -23,9 +23,9 @@ BMM = Op("BmmBackward0", np.matmul, a=lambda g, b: g @ b.mT, b=lambda g, a: a.mT
 
 def _product(a: Grad, b: Grad) -> Grad:
     """`a @ b`. NumPy's `dot` is faster on small matrices, and for a column times a row."""
-    if type(a) is type(b) is np.ndarray and (a.size + b.size < 1 << 15 or len(b) == 1):
-        return a.dot(b)
-    return a @ b
+    if type(a) is not np.ndarray or type(b) is not np.ndarray or 1 in (a.size, b.size):
+        return a @ b  # for a single 0, `dot` would skip the work, and so lose a NaN
+    return a.dot(b) if a.size + b.size < 1 << 15 or len(b) == 1 else a @ b
 
 
 def _right_slope(g: Grad, a: Grad, b_transposed: bool) -> Grad:
