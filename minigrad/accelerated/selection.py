@@ -18,6 +18,8 @@ def where(a: Any, b: Any, condition: Any) -> Any:
     if dtype.kind != "f" or condition.dtype != bool:
         return NotImplemented
     a_bits, b_bits = (np.asarray(x, dtype).view(f"i{dtype.itemsize}") for x in (a, b))
+    if not all(x.flags.c_contiguous for x in (a_bits, b_bits, condition)):
+        return NotImplemented  # the result might lie in memory in another order than NumPy's
     # `b ^ (a ^ b)` is `a`, and `b ^ 0` is `b`.
     chosen = (a_bits ^ b_bits) * condition
     chosen ^= b_bits

@@ -167,6 +167,11 @@ def test_a_compiled_step_gives_what_the_plain_one_gives(name, frozen_rows):
         assert_close(stepped(name, gradients, frozen_rows), expected, 2e-6, 1e-7)
 
 
+def test_where_lays_out_its_result_as_the_plain_one_does():
+    condition, rows = minigrad.ones(80, 70).T > 0, minigrad.ones(80).expand(70, 80)
+    assert minigrad.where(condition, rows, minigrad.ones(2, 1, 1)).stride() == (5600, 1, 70)
+
+
 def test_a_small_probability_has_the_same_logarithm_in_a_batch_of_any_size():
     for rows in 1, 8192:
         logits = minigrad.tensor([0.0, -90, 0, 0, 0, 0, 0, 0]).repeat(rows, 1)
