@@ -121,7 +121,8 @@ def unbroadcast(grad: Grad, shape: tuple[int, ...]) -> Grad:
     """Sum over the dimensions that broadcasting added to `shape`, or stretched."""
     added = grad.ndim - len(shape)
     stretched = [dim for dim, size in enumerate(shape, added) if size == 1]
-    return add_up(grad, (*range(added), *stretched)).reshape(shape)
+    total = add_up(grad, (*range(added), *stretched))
+    return total.reshape(shape) if stretched else total
 
 
 def _name(hook: Hook) -> str:

@@ -188,6 +188,7 @@ PERMUTE: ViewOp = ViewOp(
 )
 TRANSPOSE = PERMUTE.named("TransposeBackward0")
 T = ViewOp("TBackward0", lambda x: x.T, x=lambda g: g.T)
+REVERSE_DIMS = T.named("PermuteBackward0")  # torch's name for the node of the property `T`
 
 
 @torch_api

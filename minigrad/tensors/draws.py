@@ -36,6 +36,8 @@ def uniform(
     generator: Generator, count: int, dtype: np.dtype, low: float, high: float
 ) -> np.ndarray:
     """Numbers in [low, high)."""
+    if (low, high) == (0, 1):
+        return unit_uniform(generator, count, dtype)
     start, end = dtype.type(low), dtype.type(high)
     values = _scale(unit_uniform(generator, count, dtype), end - start, start)
     values[values == end] = start  # rounding can reach the end, which is excluded

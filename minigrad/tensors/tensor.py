@@ -118,7 +118,7 @@ class Tensor(TensorMethods):
     @property
     def T(self) -> Tensor:
         """A view with the dimensions in reverse order."""
-        return shapes.PERMUTE(self, dims=range(self._array.ndim)[::-1])
+        return shapes.REVERSE_DIMS(self)
 
     @property
     def mT(self) -> Tensor:
