@@ -88,12 +88,12 @@ class Freezer:
         self.tensors.increment_version([update.param for update in updates])
         for update in updates:
             rule, mask = update.rule, update.mask
-            steps = self.begin_step(update)
-            frozen, counts = NOTHING_FROZEN, NO_STEPS
+            new_steps = self.begin_step(update)
+            frozen, counts = NOTHING_FROZEN, NO_STEPS  # without a mask, all steps count as new
             if mask is not None:  # Adam's bias correction then uses its counts, not state["step"]
                 frozen, counts = mask.for_kernel()
-                steps = mask.count_step(rule)
-            masked_update(rule, update.weight, update.grad, update.state, frozen, counts, steps)
+                new_steps = mask.count_step(rule)
+            masked_update(rule, update.weight, update.grad, update.state, frozen, counts, new_steps)
 
     def gather(self, param: Tensor, grad: Tensor, rule: Rule, slots: tuple[Slot, ...]) -> Update:
         """Collect and check the arrays of one parameter. This changes nothing."""
@@ -172,7 +172,7 @@ class Freezer:
         del self.masks[param]
         if count == self.steps_taken(param):
             return
-        if self.keeps_step:  # they differ after a reset, or if the elements were frozen in turn
+        if self.keeps_step:  # "step" is higher after a reset, or if every element missed a step
             self.set_step(param, count)
         else:  # every element was reset, and SGD marks "not begun" by having no state
             for key in self.start_values:
@@ -186,7 +186,7 @@ class Freezer:
         return {key: state[key] for key in self.start_values if state.get(key) is not None}
 
     def steps_taken(self, param: Tensor) -> float:
-        """In how many steps some element of `param` moved. For SGD: 1 once it has state, else 0."""
+        """The number of steps that updated some element. For SGD: 1 once it has state, else 0."""
         if not self.keeps_step:
             return float(bool(self.pieces_of(param)))
         step = self.state.get(param, {}).get("step", 0)

@@ -28,7 +28,8 @@ def masked_update(
 ) -> None:
     """Update `weight` and its `state` in place, wherever `frozen` is False.
 
-    Such an element had taken `counts[i]` steps when the mask last changed, and `new_steps` since.
+    An element that is not frozen took `counts[i]` steps before the mask last changed, and
+    `new_steps` after that.
 
     `frozen` and `counts` have an entry for each element, for each row, or one for the whole weight.
     So `weight[i]` is a number, a row or everything; the rule's arithmetic is the same for each.

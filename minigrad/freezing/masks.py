@@ -15,12 +15,14 @@ from minigrad.freezing.rules import MAX_COUNT, Rule
 class Mask:
     """Two arrays of one shape: `frozen` (bool) and `counts` (int32).
 
-    People mostly freeze whole rows. So the arrays have only one entry for each row for as long as
-    that is enough, and otherwise one for each element. A (4, 3) weight has a (4, 1) or (4, 3) mask.
-    In a 1-d weight, each element is a row.
+    People mostly freeze whole rows. So the arrays have only one entry for each row while all the
+    elements of a row agree, and otherwise one for each element. A (4, 3) weight has a (4, 1) or a
+    (4, 3) mask. In a 1-d weight, each element is a row.
 
     Between two changes of the mask, the elements that are not frozen all take the same steps. So
     those steps are counted once, in `new_steps`, and are only added to `counts` at the next change.
+    For example: take 3 steps, freeze element 0, take 5 steps, unfreeze it, and take 2 steps. Then
+    `counts` is [3, 8] and `new_steps` is 2, so `step_counts()` is [5, 10].
     """
 
     def __init__(self, shape: Shape, steps_taken: float, count_limit: int = MAX_COUNT) -> None:
@@ -29,31 +31,30 @@ class Mask:
         self.frozen = np.zeros(row_shape(shape), bool)
         self.counts = np.full(row_shape(shape), as_count(steps_taken), np.int32)
         self.new_steps = 0
-        self.count_limit = count_limit
+        self.count_limit = count_limit  # no count goes above this
         self.any_frozen = False
         self.all_frozen = False
 
     def count_step(self, rule: Rule) -> int:
         """Count one step for the elements that are not frozen. Returns the old `new_steps`."""
         before = self.new_steps
-        if before < rule.count_limit():  # SGD only needs to tell the first step from the rest
+        if before < rule.count_limit():  # SGD stops at 1: it only asks if this step is the first
             self.new_steps += 1
         return before
 
     def step_counts(self) -> np.ndarray:
-        """How many steps each element has taken until now."""
+        """How many steps each element has taken: `counts`, plus `new_steps` where not frozen."""
         if self.new_steps == 0:
             return self.counts
-        counts = np.asarray(self.count_limit - self.counts)  # how many more fit in each count
-        np.minimum(counts, self.new_steps, out=counts)
-        counts *= ~self.frozen
-        counts += self.counts
-        return counts
+        room = np.asarray(self.count_limit - self.counts)
+        added = np.minimum(room, self.new_steps, out=room)
+        added *= ~self.frozen
+        return np.add(self.counts, added, out=added)
 
     def change(self, chosen: np.ndarray, freeze: bool, reset: bool) -> None:
         """Freeze or thaw wherever `chosen` is True. With `reset`, those counts restart at 0."""
         self.counts, self.new_steps = self.step_counts(), 0
-        if chosen.shape != self.frozen.shape:  # rows are chosen, in a mask of single elements
+        if chosen.shape != self.frozen.shape:  # `chosen` is by row, but the mask is by element
             self.frozen[chosen.reshape(-1)] = freeze
         elif freeze:
             self.frozen |= chosen
@@ -84,7 +85,7 @@ class Mask:
         self.all_frozen = bool(self.frozen.all())
 
     def common_count(self) -> int | None:
-        """The count that all elements share, if none is frozen. Then no mask is needed."""
+        """After a change: the count that all elements share, if none is frozen."""
         if self.any_frozen or self.frozen.shape != row_shape(self.shape):
             return None
         fewest, most = int(self.counts.min()), int(self.counts.max())
@@ -110,7 +111,7 @@ def row_shape(shape: Shape) -> Shape:
 
 
 def same_along_rows(*arrays: np.ndarray) -> bool:
-    """Whether each row of each array holds one value. Row 0 goes first, for a quick "no"."""
+    """Whether each row of each array holds one value. Row 0 is checked first, to stop early."""
     parts = [array[:1] for array in arrays] + list(arrays)
     return all(bool((part == first_of_rows(part)).all()) for part in parts)
 

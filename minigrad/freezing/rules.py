@@ -5,7 +5,7 @@ A rule is a tuple of options, read from a parameter group at every step.
 
 Only `factors` knows the step count, which is why every element can have a count of its own.
 It runs in float64, and `update` in the parameter's precision. So differences such as `1 - beta2`
-are taken beforehand: 1 - float32(0.999) is already wrong in its fifth digit.
+are computed earlier, in float64: 1 - float32(0.999) is already wrong in its fifth digit.
 """
 
 from collections.abc import Hashable, Mapping
@@ -38,7 +38,7 @@ class Rule(Hashable, Protocol):
         """The state that `update` takes and returns, in its order."""
 
     def count_limit(self) -> int:
-        """Where an element's count stops: MAX_COUNT if the state has a "step", else 1 or 0."""
+        """The largest count that the rule needs: MAX_COUNT, or for SGD 1 (0 without momentum)."""
 
     def factors(self, taken: Real) -> Factors:
         """A step size and a correction. `taken` counts the element's steps before this one."""
@@ -123,7 +123,7 @@ class Adam(NamedTuple):
 
     def update(self, weight: Real, grad: Real, state: State, factors: Factors) -> Updated:
         # The textbook's step is lr * m_hat / (sqrt(v_hat) + eps). Here m is `mean`, and its
-        # correction is part of `step_size`. v is `square`, and `correction` is for its root.
+        # correction is part of `step_size`. v is `square`, and sqrt(v_hat) is sqrt(v) * correction.
         mean, square, peak = state  # only amsgrad keeps a `peak`: the largest v so far
         step_size, correction = factors
         if self.maximize:
