@@ -65,5 +65,4 @@ def test_publishing_replaces_only_the_tables_that_were_measured():
 def test_the_manual_has_a_place_for_each_table():
     page = publish.PAGE.read_text(encoding="utf-8")
     titles = {section["title"] for section in publish.SECTION.finditer(page)}
-    # The masks on PyTorch are described in docs/pytorch.md.
-    assert {table.title for table in TABLES} - titles == {"Masks on PyTorch"}
+    assert {table.title for table in TABLES} <= titles
