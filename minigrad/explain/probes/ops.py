@@ -301,9 +301,6 @@ class TorchTracer(Tracer):
 
     def _restack(self, on: bool) -> bool:
         C = self._torch._C
-        if on and not C._len_torch_function_stack():  # the usual case, by the shortest way
-            C._push_on_torch_function_stack(self._mode)
-            return False
         modes = [C._pop_torch_function_stack() for _ in range(C._len_torch_function_stack())]
         others = [mode for mode in reversed(modes) if mode is not self._mode]
         # Those entered by `with` are left from the top, and a default device must be at the bottom.
