@@ -61,7 +61,7 @@ def sigmoid(x: Any) -> Any:
 
 
 def tanh(x: Any) -> Any:
-    """From exp(2x) - 1, which is computed so that nothing cancels near 0."""
+    """tanh(x) is e / (e + 2) with e = exp(2x) - 1. This way to compute e is accurate near 0."""
     power, rest = _split_exp(float32(2) * clamp(abs(x), float32(0), float32(10)), 0)
     above_one = power * rest + (power - float32(1))
     return np.copysign(above_one / (above_one + float32(2)), x)

@@ -32,7 +32,7 @@ def unroll_lstm(step: Step, from_inputs: Any, weight: Any, bias: Any, *state: An
 def _step(
     bias: Array, from_input: Array, from_hidden: Array, h: Array, c: Array
 ) -> tuple[State, Formula]:
-    gates = for_loop(from_hidden, from_input.shape)  # the product is ours, so we may overwrite it
+    gates = for_loop(from_hidden, from_input.shape)  # a temporary, so we may overwrite it
     new_h, new_c, squashed = np.empty_like(c), np.empty_like(c), np.empty_like(c)
     _forward(new_h, new_c, squashed, gates, from_input, bias, c)
 
@@ -71,7 +71,7 @@ def _forward(
 def _backward(
     g_sum: Array, g_old_c: Array, g_h: Array, g_c: Array, gates: Array, squashed: Array, c: Array
 ) -> None:
-    """A loop that writes to several arrays does not vectorize, so each result has its own."""
+    """A loop that writes to several arrays does not vectorize, so each result has its own loop."""
     one, width = float32(1), c.shape[1]
     for row in range(len(c)):
         write, keep, candidate, read = _quarters(gates[row])

@@ -24,7 +24,7 @@ _ones = functools.lru_cache(maxsize=64)(np.ones)
 def add_up(x: Grad, axes: Shape | None = None, keepdims: bool = False) -> Grad:
     if not _is_dense(x):
         return NotImplemented
-    if x.size < FEWEST_ELEMENTS and axes in (None, (x.ndim - 1,)):  # NumPy is accurate on these
+    if x.size < FEWEST_ELEMENTS and axes in (None, (x.ndim - 1,)):  # NumPy sums these accurately
         return np.add.reduce(x, axes, keepdims=keepdims)  # type: ignore[call-overload]
     if not axes or x.size <= FEW:
         return NotImplemented

@@ -35,7 +35,7 @@ def step_all(start: int, stop: int, arrays: Arrays, rule: Rule, factors: Factors
 def step_chosen(
     start: int, stop: int, arrays: Arrays, rule: Rule, factors: Factors, frozen: np.ndarray
 ) -> None:
-    """Any elements are frozen, and all the others have taken the same number of steps."""
+    """The mask is by element, and all live elements have taken the same number of steps."""
     for i in range(index(start), index(stop)):
         step_one(i, frozen[i], arrays, rule, factors)
 
@@ -65,7 +65,7 @@ def step_elements(
     frozen: np.ndarray, counts: np.ndarray, new_steps: float,
     block: np.ndarray, scratch: Scratch,
 ) -> None:  # fmt: skip
-    """Any elements are frozen, and each has a count. factors.py turns counts into factors."""
+    """The mask is by element, and the counts differ. factors.py turns counts into factors."""
     for begin in range(start, stop, BLOCK):
         first, size = index(begin), index(min(BLOCK, stop - begin))
         skip, taken = frozen[first : first + size], counts[first : first + size]

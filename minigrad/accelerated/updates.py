@@ -51,7 +51,9 @@ def masked_update(
         taken = counts.item() + new_steps
         kernel, step_factors = _ready_for(rule, weight.dtype, taken, rule.update.__code__)
         if weight.size < ELEMENTS_PER_THREAD and (flat := _flatten(arrays)):
-            kernel(0, weight.size, flat, rule, step_factors)  # the usual case, by the shortest way
+            kernel(
+                0, weight.size, flat, rule, step_factors
+            )  # too small for threads, so call it now
         else:
             _run_on_elements(kernel, arrays, (rule, step_factors))
     return None

@@ -22,7 +22,7 @@ class Constraint:
         return self.name
 
     def holds_for(self, value: Tensor) -> bool:
-        """On the bare array, which is faster and records nothing."""
+        """Whether all of `value` is allowed. Checking its array is fast, and records no nodes."""
         return bool(QUIET.copy().run(self.check, value._array).all())
 
 

@@ -40,7 +40,7 @@ class CachingMask(Mask):
         if self.kernel_arrays is None:
             frozen, counts = super().for_kernel()
             count = counts.flat[frozen.argmin()]  # of the first live element
-            parts = (slice(1), ...) if frozen.ndim else ()  # row 0 goes first, for a quick "no"
+            parts = (slice(1), ...) if frozen.ndim else ()  # row 0 is checked first, to stop early
             if all(((counts[part] == count) | frozen[part]).all() for part in parts):
                 counts = np.broadcast_to(count, counts.shape)
             self.kernel_arrays = frozen, counts

@@ -16,7 +16,7 @@ def words(generator: Generator, count: int, bits: int = 32) -> np.ndarray:
     """Random 32-bit or 64-bit numbers, held in uint64. Of two words, the first is the high half."""
     if bits == 32:
         return generator._twister.random_raw(count)
-    if count < 1000:  # the way below is faster for each number, but slow to begin
+    if count < 1000:  # `integers` is faster for each number, but each call has a high fixed cost
         halves = generator._twister.random_raw(2 * count)
         return halves[::2] << 32 | halves[1::2]
     return np.random.Generator(generator._twister).integers(0, 2**64, count, np.uint64)

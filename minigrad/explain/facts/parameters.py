@@ -111,7 +111,7 @@ class ParameterFacts:
         return self._flat(self.current())
 
     def _flat(self, tensor: Tensor) -> np.ndarray:
-        """Viewing one of torch's tensors takes long, so a view is kept until the memory moves."""
+        """Making a NumPy view of a torch tensor is slow, so we keep it while the address stays."""
         if isinstance(tensor, Tensor) or not self._is_viewable(tensor):
             return flat(tensor)
         if self._view is None or self._view[0] != tensor.data_ptr():
@@ -175,7 +175,8 @@ class ParameterFacts:
         weight, grad, steps = self._flat(tensor), tensor.grad, self.steps
         buffer = _buffer(stepper, tensor, key, weight)
         is_same_buffer = steps.by is stepper and steps.pending and steps.pending[1] == key
-        if is_same_buffer and self.ledger and self.ledger.is_pending:  # no need to read them twice
+        if is_same_buffer and self.ledger and self.ledger.is_pending:
+            # This is `record_step`, with the weight and the buffer that we have just read.
             steps.pending = None
             self.ledger.record(weight, buffer)
         self.record_step()
